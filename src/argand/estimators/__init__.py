@@ -1,0 +1,1 @@
+"""scikit-learn estimators, and certifying, saving and loading them."""

@@ -1,0 +1,14 @@
+from .conv import Conv1d as Conv1d
+from .conv import Conv2d as Conv2d
+from .conv import Conv3d as Conv3d
+from .conv import ConvTranspose1d as ConvTranspose1d
+from .conv import ConvTranspose2d as ConvTranspose2d
+from .conv import ConvTranspose3d as ConvTranspose3d
+from .linear import Linear as Linear
+from .lipschitz import spectral_norm as spectral_norm
+from .spectral import PhaseConv1d as PhaseConv1d
+from .spectral import PhaseConv2d as PhaseConv2d
+from .spectral import PhaseLinear as PhaseLinear
+from .spectral import SpectralKernelConv1d as SpectralKernelConv1d
+from .spectral import SpectralKernelConv2d as SpectralKernelConv2d
+from .spectral import SpectralKernelMap as SpectralKernelMap
