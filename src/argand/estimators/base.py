@@ -1,0 +1,157 @@
+"""What every estimator shares: checked input, encoded targets, and a torch module that predicts."""
+
+from typing import Any, Self
+
+import numpy as np
+import torch
+from scipy.special import softmax
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import check_consistent_length, check_random_state, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted
+from torch import Tensor, nn
+
+from argand.errors import InputError
+from argand.estimators.repeats import SeenRows
+from argand.estimators.scaling import Scaling, as_tensor, pieces
+from argand.estimators.validation import Array, check_quantities, check_rows
+from argand.models.scaled import Scaled
+from argand.progress import track
+
+
+class ModuleEstimator(BaseEstimator):  # type: ignore[misc]
+    """An estimator whose predictions come from `module_`, which takes rows as users give them.
+
+    A subclass takes `random_state` and `device`, and implements `_fit_module`.
+    """
+
+    random_state: Any
+    device: str | None
+    module_: nn.Module
+    n_outputs_: int  # the width of the module's real output
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn from the rows of `X` and their targets `y`."""
+        rows = check_rows(self, X, reset=True)
+        if y is None:
+            name = type(self).__name__
+            raise InputError(f"{name} requires y to be passed, but the target y is None.")
+        targets = self._fit_targets(y)
+        check_consistent_length(rows, targets)
+        with torch.random.fork_rng(devices=[]), torch.enable_grad():
+            seed = check_random_state(self.random_state).randint(2**31)
+            torch.default_generator.manual_seed(seed)
+            module = self._fit_module(rows, as_tensor(targets))
+        self.module_ = self._in_target_units(module).eval()
+        self.seen_rows_ = SeenRows.of(rows)
+        return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "module_")
+
+    def _fit_module(self, rows: Array, targets: Tensor) -> nn.Module:
+        """A trained module from `rows` to `n_outputs_` values. Torch's generator is seeded."""
+        raise NotImplementedError
+
+    def _fit_targets(self, y: Any) -> Array:
+        raise NotImplementedError
+
+    def _in_target_units(self, module: nn.Module) -> nn.Module:
+        return module
+
+    def _outputs(self, X: Any) -> Array:
+        check_is_fitted(self)
+        rows = check_rows(self, X, reset=False)
+        device = next(self.module_.parameters()).device
+        outputs = np.empty((len(rows), self.n_outputs_))
+        with torch.no_grad():
+            for piece in track(pieces(rows, min(1 << 19, 1024 * rows[0].size)), "Predicting"):
+                outputs[piece] = self.module_(as_tensor(rows[piece]).to(device)).cpu().numpy()
+        return outputs
+
+
+class Classifier(ClassifierMixin, ModuleEstimator):  # type: ignore[misc]
+    """`_fit_module` gets each row's index in `classes_`, and its module gives logits."""
+
+    def predict(self, X: Any) -> Array:
+        """The most likely class of each row."""
+        best = self._outputs(X).argmax(axis=1)
+        return np.asarray(self.classes_[best])
+
+    def predict_proba(self, X: Any) -> Array:
+        """`(n, classes)` probabilities, in the order of `classes_`."""
+        return np.asarray(softmax(self._outputs(X), axis=1))
+
+    def decision_function(self, X: Any) -> Array:
+        """`(n, classes)` logits; with two classes, `(n,)` log-odds of the second."""
+        logits = self._outputs(X)
+        return logits[:, 1] - logits[:, 0] if self.n_outputs_ == 2 else logits
+
+    def _fit_targets(self, y: Any) -> Array:
+        labels = column_or_1d(y, warn=True)
+        if labels.dtype.kind == "f":
+            check_quantities(labels)
+        check_classification_targets(labels)
+        self.classes_, indices = np.unique(labels, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise InputError(
+                f"Every row has the label {self.classes_.tolist()[0]!r}: that is one class, "
+                "and a classifier needs at least two."
+            )
+        self.n_outputs_ = len(self.classes_)
+        return indices.astype(np.int64)
+
+
+class Regressor(RegressorMixin, ModuleEstimator):  # type: ignore[misc]
+    """`_fit_module` gets standardised real targets `(n, n_outputs_)` and returns a `Scaled`.
+
+    A complex target takes two outputs: its real part, then its imaginary part.
+    """
+
+    def predict(self, X: Any) -> Array:
+        """The predicted targets, shaped like the training targets."""
+        outputs = self._outputs(X)
+        values = outputs.view(np.complex128) if self.complex_targets_ else outputs
+        return values.reshape(len(values), *self.target_shape_)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R², averaged over targets. For a complex target, errors are moduli."""
+        check_is_fitted(self)
+        if not self.complex_targets_:
+            return float(super().score(X, y, sample_weight))
+        truth, predicted = check_quantities(y), self.predict(X)
+        mean = np.average(truth, axis=0, weights=sample_weight)
+        error, spread = (
+            np.average(abs(truth - guess) ** 2, axis=0, weights=sample_weight)
+            for guess in (predicted.reshape(truth.shape), mean)
+        )
+        return float(np.mean(1 - error / spread))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+    def _fit_targets(self, y: Any) -> Array:
+        values = check_quantities(y)
+        self.target_shape_ = list(values.shape[1:])
+        self.complex_targets_ = bool(np.iscomplexobj(values))
+        columns = values.reshape(len(values), -1)
+        scaling = Scaling.of(columns)
+        # The level at which a certificate clips the loss: the error of always guessing the mean.
+        self.loss_clip_ = float(np.hypot.reduce(scaling.scale))
+        self.target_center_ = np.ascontiguousarray(scaling.center).view(np.float64)
+        self.target_scale_ = scaling.scale.repeat(1 + self.complex_targets_)
+        self.n_outputs_ = len(self.target_scale_)
+        return self._standard_targets(values)
+
+    def _standard_targets(self, values: Array) -> Array:
+        dtype = np.complex128 if self.complex_targets_ else np.float64
+        parts = np.ascontiguousarray(values, dtype).reshape(len(values), -1).view(np.float64)
+        return np.asarray((parts - self.target_center_) / self.target_scale_, np.float32)
+
+    def _in_target_units(self, module: nn.Module) -> nn.Module:
+        assert isinstance(module, Scaled)
+        module.output_center.copy_(as_tensor(self.target_center_))
+        module.output_scale.copy_(as_tensor(self.target_scale_))
+        return module
