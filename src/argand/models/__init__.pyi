@@ -6,3 +6,4 @@ from .complex_networks import ComplexCNN as ComplexCNN
 from .complex_networks import ComplexMLP as ComplexMLP
 from .cosnet import CosCNet as CosCNet
 from .cosnet import CosNet as CosNet
+from .scaled import Scaled as Scaled
