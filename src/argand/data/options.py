@@ -1,0 +1,67 @@
+"""What a user can say about a file. Each field is a keyword of `read` and a command-line flag."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, TypedDict
+
+Task = Literal["classification", "regression"]
+Format = Literal["text", "ts", "arff", "npy", "npz", "mat", "idx", "sigmf", "raw", "images"]
+Columns = str | int | Sequence[str | int]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """How to read a file. Whatever is left at None is worked out from the file."""
+
+    target: list[str] | None = None
+    """What to predict: columns, by name or by position from 0 (-1 is the last); an array; a file
+    of labels; or a key of SigMF's annotations. "none" says that the file has no target."""
+    task: Task | None = None
+    """Whether the target means classes or a quantity."""
+    group: str | None = None
+    """The column or array that ties dependent rows together; "none" if all rows are independent.
+    For SigMF: "recording", "capture", "annotation", or a key of the annotations."""
+    features: list[str] | None = None
+    """The only columns to use as features."""
+    drop: list[str] | None = None
+    """Columns to leave out."""
+    header: bool | None = None
+    """Whether the table's first row holds the names of its columns."""
+    separator: str | None = None
+    """The character between values, or "tab" or "space"."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark."""
+    encoding: str | None = None
+    """The text's encoding, if it is not UTF-8."""
+    ragged: bool | None = None
+    """Rows are series of unequal length."""
+    array: str | None = None
+    """The array of an .npz or .mat file that holds the rows."""
+    iq: bool | None = None
+    """Pairs of real values are the I and Q parts of complex ones."""
+    window: int | None = None
+    """Cut a long signal into windows of this many samples."""
+    datatype: str | None = None
+    """The sample type of a raw capture, as SigMF names it: cf32, ci16, cu8, rf32_be and so on."""
+    format: Format | None = None
+    """The file's format, if its name does not tell."""
+
+
+class Keywords(TypedDict, total=False):
+    """`ReadOptions` as `read` takes them: one column needs no list, and a position no quotes."""
+
+    target: Columns | None
+    task: Task | None
+    group: str | int | None
+    features: Columns | None
+    drop: Columns | None
+    header: bool | None
+    separator: str | None
+    decimal: Literal[".", ","] | None
+    encoding: str | None
+    ragged: bool | None
+    array: str | None
+    iq: bool | None
+    window: int | None
+    datatype: str | None
+    format: Format | None
