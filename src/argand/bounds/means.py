@@ -1,7 +1,10 @@
 """Upper confidence bounds on the mean of a bounded loss."""
 
 import math
+from collections.abc import Callable
 
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 from scipy.special import betainccinv
 
 from argand.errors import InputError
@@ -20,6 +23,21 @@ def check_count(n: float) -> None:
     """Refuse a sample with no rows."""
     if not 1 <= n < math.inf:
         raise InputError(f"A bound needs at least one row; got n = {n}.")
+
+
+def check_positive(**numbers: float) -> None:
+    """Refuse any of the named numbers that is not positive and finite."""
+    for name, number in numbers.items():
+        if not 0 < number < math.inf:
+            raise InputError(f"{name} must be positive and finite; got {number}.")
+
+
+def checked_losses(losses: ArrayLike) -> NDArray[np.float64]:
+    """`losses` as an array, refusing one that is negative or NaN."""
+    losses = np.asarray(losses, dtype=float)
+    if (bad := np.flatnonzero(~(losses >= 0))).size:
+        raise InputError(f"A loss is 0 or more, but loss {bad[0] + 1} is {losses.flat[bad[0]]}.")
+    return losses
 
 
 def clopper_pearson(errors: int, n: int, delta: float = 0.05) -> float:
@@ -54,10 +72,15 @@ def kl_inverse(mean: float, budget: float) -> float:
         raise InputError(f"The mean loss must lie in [0, 1]; got {mean}. Clip and scale the loss.")
     if not budget >= 0:
         raise InputError(f"A divergence cannot be negative; got {budget}.")
-    low, high = float(mean), 1.0
+    return largest(lambda risk: _binary_kl(mean, risk) <= budget, mean)
+
+
+def largest(plausible: Callable[[float], bool], low: float) -> float:
+    """Bisect [low, 1] for the risk at which `plausible` turns false, and err on the high side."""
+    high = 1.0
     while low < (middle := (low + high) / 2) < high:
-        low, high = (middle, high) if _binary_kl(mean, middle) <= budget else (low, middle)
-    return high
+        low, high = (middle, high) if plausible(middle) else (low, middle)
+    return float(high)
 
 
 def _binary_kl(q: float, p: float) -> float:

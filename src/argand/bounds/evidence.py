@@ -1,0 +1,61 @@
+"""How much independent evidence a file holds, given its repeated rows and its groups."""
+
+import hashlib
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from argand.errors import InputError
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A sample's distinct rows, weighted in two ways (docs/proofs.md, section 10).
+
+    A repeated row is either a copy, or a common row that was drawn twice. Counting copies makes
+    a bound too confident, and dropping common rows hides their errors. So repeats add nothing to
+    `count`, and a mean is the worse of the means with and without them.
+    """
+
+    rows: NDArray[np.intp]  # where each distinct row first appears
+    weights: NDArray[np.float64]  # (2, len(rows)): with repeats, then without; each sums to 1
+    count: int  # distinct rows, or distinct groups
+
+    def mean(self, losses: ArrayLike) -> float:
+        """The mean of losses in [0, 1], given one for each of `rows`."""
+        return min(float((self.weights @ np.asarray(losses, dtype=float)).max()), 1.0)
+
+
+def weigh_evidence(X: NDArray[Any], y: NDArray[Any], groups: ArrayLike | None = None) -> Evidence:
+    """Find the independent units of a sample: its `groups`, or else its rows.
+
+    Every group weighs the same, whatever its size.
+    """
+    targets = _number(map(tuple, np.reshape(y, (len(y), -1)).tolist()))
+    digests = (hashlib.sha256(row.tobytes()).digest() for row in X)
+    row_ids = _number(zip(digests, targets.tolist(), strict=True))
+    names = np.arange(len(X)) if groups is None else np.asarray(groups)
+    if names.shape != (len(X),):
+        raise InputError(
+            f"groups needs one entry for each of {len(X)} rows; got shape {names.shape}."
+        )
+    # As text, missing names are equal to each other, so they fall into one group.
+    units = _number(map(str, names.tolist()))
+    contents: list[set[int]] = [set() for _ in range(units.max() + 1)]
+    for unit, row in zip(units.tolist(), row_ids.tolist(), strict=True):
+        contents[unit].add(row)
+    kinds = _number(map(frozenset, contents))
+    share = 1 / np.bincount(units)[units]
+    copies = np.bincount(kinds)[kinds][units]
+    weights = np.stack([np.bincount(row_ids, share), np.bincount(row_ids, share / copies)])
+    first = np.unique(row_ids, return_index=True)[1]
+    return Evidence(first, weights / weights.sum(axis=1, keepdims=True), int(kinds.max()) + 1)
+
+
+def _number(keys: Iterable[Hashable]) -> NDArray[np.intp]:
+    """Number the distinct keys in order of first appearance."""
+    numbers: dict[Hashable, int] = {}
+    return np.fromiter((numbers.setdefault(key, len(numbers)) for key in keys), np.intp)
