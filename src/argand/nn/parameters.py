@@ -1,0 +1,101 @@
+"""Complex parameters, stored as real tensors.
+
+Casts, fused optimisers, gradient scaling, clipping and ONNX skip or reject complex parameters.
+All of them work on a real tensor whose last axis holds the two parts.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+import torch
+from torch import Tensor
+from torch.nn import Parameter
+from torch.types import Device
+
+from argand.errors import InputError
+from argand.nn.parts import to_parts
+
+
+def real_dtype(dtype: torch.dtype | None) -> torch.dtype:
+    """The dtype of each part: float64 for complex128 or float64, torch's default for None."""
+    return torch.get_default_dtype() if dtype is None else dtype.to_real()
+
+
+class ComplexModule(torch.nn.Module):
+    """A module whose complex tensor `weight` is a view of the real `weight_parts`, `(..., 2)`.
+
+    Assigning a tensor to `weight` copies its values in. Assigning a `Parameter` replaces the
+    parameter, and assigning another layer's `weight` ties the two, as in torch. Casts to a real
+    or a complex dtype set the precision, here and in every submodule, and keep the values.
+    """
+
+    _complex_names: tuple[str, ...] = ()
+
+    def register_complex(
+        self,
+        name: str,
+        shape: Sequence[int] | None,
+        device: Device = None,
+        dtype: torch.dtype | None = None,
+        *,
+        buffer: bool = False,
+    ) -> None:
+        """Add a complex parameter, or buffer, of zeros. With no shape, `name` reads as None."""
+        parts = None
+        if shape is not None:
+            parts = torch.zeros(*shape, 2, device=device, dtype=real_dtype(dtype))
+        if buffer:
+            self.register_buffer(f"{name}_parts", parts)
+        else:
+            self.register_parameter(f"{name}_parts", None if parts is None else Parameter(parts))
+        self._complex_names += (name,)
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self._complex_names:
+            return super().__getattr__(name)
+        parts = getattr(self, f"{name}_parts")
+        return None if parts is None else torch.view_as_complex(parts)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name not in self._complex_names:
+            super().__setattr__(name, value)
+            return
+        stored = f"{name}_parts"
+        parts = getattr(self, stored)
+        if value is None:
+            setattr(self, stored, None)
+        elif parts is not None and value.shape != parts.shape[:-1]:
+            raise InputError(
+                f"{type(self).__name__}.{name} has shape {tuple(parts.shape[:-1])}, "
+                f"but was given {tuple(value.shape)}"
+            )
+        elif _is_whole_view_of_parameter(value):
+            setattr(self, stored, value._base)
+        elif parts is None or isinstance(value, Parameter):
+            trainable = value.requires_grad or not isinstance(value, Parameter)
+            setattr(self, stored, Parameter(to_parts(value.detach()).contiguous(), trainable))
+        elif stored in self._parameters or stored in self._buffers:
+            with torch.no_grad():
+                parts.copy_(to_parts(value))
+        else:  # parametrised, so `parts` is only a result
+            setattr(self, stored, to_parts(value.detach()).to(parts, copy=True))
+
+    def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
+        def keeping_parts(tensor: Tensor) -> Tensor:
+            if tensor.dim() in (4, 5) and tensor.shape[-1] == 2:
+                # Memory formats apply to these ranks alone, and would pull the two parts apart.
+                result = fn(tensor[None, None])[0, 0].detach()
+            else:
+                result = fn(tensor)
+            return result.real.clone() if result.is_complex() > tensor.is_complex() else result
+
+        super()._apply(keeping_parts, recurse)
+        return self
+
+
+def _is_whole_view_of_parameter(value: Tensor) -> bool:
+    base = value._base
+    if not isinstance(base, Parameter) or not value.is_complex() or value.is_conj():
+        return False
+    parts = torch.view_as_real(value)
+    return parts.shape == base.shape and parts.stride() == base.stride()
