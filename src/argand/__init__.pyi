@@ -13,6 +13,10 @@ from .estimators.convolutional import CosCNetClassifier as CosCNetClassifier
 from .estimators.convolutional import CosCNetRegressor as CosCNetRegressor
 from .estimators.dense import CosNetClassifier as CosNetClassifier
 from .estimators.dense import CosNetRegressor as CosNetRegressor
+from .estimators.networks import ComplexCNNClassifier as ComplexCNNClassifier
+from .estimators.networks import ComplexCNNRegressor as ComplexCNNRegressor
+from .estimators.networks import ComplexMLPClassifier as ComplexMLPClassifier
+from .estimators.networks import ComplexMLPRegressor as ComplexMLPRegressor
 from .estimators.storage import load as load
 from .estimators.storage import save as save
 from .norms import operator_norm as operator_norm
