@@ -1,8 +1,22 @@
 """The one gradient loop, which serves the estimators, `fit` and the studies."""
 
-from argand.training.batches import outputs
-from argand.training.checkpoint import saved_history
-from argand.training.loop import DivergenceError, train
+from argand.training.batches import Rows, batches_of, outputs
+from argand.training.checkpoint import History, differences, digest, saved_history
+from argand.training.loop import DivergenceError, available_device, train
+from argand.training.ranks import Ranks
 from argand.training.recipe import Recipe
 
-__all__ = ["DivergenceError", "Recipe", "outputs", "saved_history", "train"]
+__all__ = [
+    "DivergenceError",
+    "History",
+    "Ranks",
+    "Recipe",
+    "Rows",
+    "available_device",
+    "batches_of",
+    "differences",
+    "digest",
+    "outputs",
+    "saved_history",
+    "train",
+]

@@ -42,6 +42,14 @@ def take(rows: Rows, index: Tensor | slice, device: torch.device) -> Tensor:
     return batch.to(device)
 
 
+def batches_of(
+    rows: Rows, size: int, convert: Convert = unit_range, device: str | torch.device = "cpu"
+) -> Iterator[Tensor]:
+    """The rows in order, as the batches that a model takes."""
+    for part in batch_slices(rows.shape[0], size):
+        yield convert(take(rows, part, torch.device(device)))
+
+
 @contextmanager
 def mode(model: nn.Module, *, training: bool) -> Iterator[None]:
     """Put the model in training or evaluation mode, and each submodule back afterwards."""
@@ -59,7 +67,6 @@ def outputs(
     model: nn.Module, inputs: Rows, *, batch_size: int = 256, convert: Convert = unit_range
 ) -> Tensor:
     """The model's outputs in evaluation mode, worked out batch by batch and put on the CPU."""
-    device = next(model.parameters()).device
-    parts = batch_slices(inputs.shape[0], batch_size)
+    batches = batches_of(inputs, batch_size, convert, next(model.parameters()).device)
     with mode(model, training=False):
-        return torch.cat([model(convert(take(inputs, part, device))).cpu() for part in parts])
+        return torch.cat([model(batch).cpu() for batch in batches])

@@ -58,9 +58,16 @@ def _metadata(path: Path) -> dict[str, str]:
     return metadata
 
 
-def saved_history(path: Path) -> History:
-    """The record of each epoch that a checkpoint has reached."""
-    history: History = json.loads(_metadata(path)["history"])
+def saved_history(path: Path, settings: Mapping[str, object] | None = None) -> History:
+    """The record of each epoch that a checkpoint has reached, if it has the given `settings`."""
+    metadata = _metadata(path)
+    saved = json.loads(metadata["settings"])
+    if changed := differences(saved, saved | json.loads(json.dumps(settings or {}, default=str))):
+        raise InputError(
+            f"{path} is from a different run: {changed}. "
+            "Use the same settings and data, or start afresh without resuming."
+        )
+    history: History = json.loads(metadata["history"])
     return history
 
 
@@ -69,21 +76,16 @@ class Checkpoint:
 
     def __init__(self, path: Path, settings: Mapping[str, object]) -> None:
         self.path = path
-        self._settings = json.dumps(settings, default=str)
+        self._settings = settings
         self._next_write = 0.0
 
     def load(self, tensors: Mapping[str, Tensor]) -> History:
         """Fill `tensors` in place, and give the history up to that point."""
-        saved = json.loads(_metadata(self.path)["settings"])
-        if changed := differences(saved, json.loads(self._settings)):
-            raise InputError(
-                f"{self.path} is from a different run: {changed}. "
-                "Use the same settings and data, or start afresh without resuming."
-            )
+        history = saved_history(self.path, self._settings)
         stored = load_file(self.path)
         for name, tensor in tensors.items():
             real_view(tensor).copy_(stored[name])
-        return saved_history(self.path)
+        return history
 
     @property
     def due(self) -> bool:
@@ -102,7 +104,11 @@ class Checkpoint:
             name: real_view(tensor).to("cpu", copy=True, memory_format=torch.contiguous_format)
             for name, tensor in tensors.items()
         }
-        metadata = {"format": FORMAT, "settings": self._settings, "history": json.dumps(history)}
+        metadata = {
+            "format": FORMAT,
+            "settings": json.dumps(self._settings, default=str),
+            "history": json.dumps(history),
+        }
         with atomic_file(self.path) as scratch:
             save_file(copies, scratch, metadata)
         self._next_write = start + min(_WORK_PER_WRITE * (time.monotonic() - start), 60)
