@@ -44,6 +44,13 @@ def from_interleaved(x: Tensor) -> Tensor:
     return from_parts(x.unflatten(-1, (x.shape[-1] // 2, 2)))
 
 
+def scale(z: Tensor, gain: Tensor) -> Tensor:
+    """`z` times a real `gain`, which broadcasts against it."""
+    if torch.compiler.is_compiling():
+        return from_parts(to_parts(z) * gain.unsqueeze(-1))
+    return z * gain
+
+
 def real_matrix(weight_parts: Tensor) -> Tensor:
     """A complex `(out, in, ...)` weight as the real `(2·out, 2·in, ...)` on interleaved parts."""
     real, imag = weight_parts.unbind(-1)
