@@ -17,6 +17,9 @@ from .estimators.networks import ComplexCNNClassifier as ComplexCNNClassifier
 from .estimators.networks import ComplexCNNRegressor as ComplexCNNRegressor
 from .estimators.networks import ComplexMLPClassifier as ComplexMLPClassifier
 from .estimators.networks import ComplexMLPRegressor as ComplexMLPRegressor
+from .estimators.pac_bayes import PacBayesClassifier as PacBayesClassifier
+from .estimators.sequential import certify_sequential as certify_sequential
+from .estimators.series_to_series import SeriesToSeriesRegressor as SeriesToSeriesRegressor
 from .estimators.storage import load as load
 from .estimators.storage import save as save
 from .norms import operator_norm as operator_norm

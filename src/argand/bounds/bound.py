@@ -68,7 +68,7 @@ class Bound(Printable):
         )
 
     def __rich__(self) -> Table:
-        verdict = "none" if self.value is None else f"at most {_rounded_up(self.value)}"
+        verdict = "none" if self.value is None else f"at most {rounded_up(self.value):.4g}"
         verdict += f" ({self.kind}" + ("" if self.delta is None else f", δ = {self.delta:g}") + ")"
         if self.vacuous and self.value is not None:
             verdict += f"; vacuous, since the trivial bound is {self.trivial:.4g}"
@@ -90,8 +90,6 @@ def _infinite_if_absent(number: float | None) -> float:
     return math.inf if number is None else number
 
 
-def _rounded_up(value: float) -> str:
-    """Four digits, never below `value`: a bound that is rounded down is no longer a bound."""
-    if value <= 0 or not math.isfinite(value):
-        return f"{value:.4g}"
-    return f"{float(Context(prec=4, rounding=ROUND_CEILING).create_decimal(str(value))):.4g}"
+def rounded_up(value: float, digits: int = 4) -> float:
+    """`value` to this many significant digits. A bound that is rounded down is no longer one."""
+    return float(Context(prec=digits, rounding=ROUND_CEILING).create_decimal(str(value)))

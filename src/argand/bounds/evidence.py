@@ -29,14 +29,21 @@ class Evidence:
         return min(float((self.weights @ np.asarray(losses, dtype=float)).max()), 1.0)
 
 
-def weigh_evidence(X: NDArray[Any], y: NDArray[Any], groups: ArrayLike | None = None) -> Evidence:
+def weigh_evidence(
+    X: NDArray[Any],
+    y: NDArray[Any],
+    groups: ArrayLike | None = None,
+    keys: NDArray[Any] | None = None,
+) -> Evidence:
     """Find the independent units of a sample: its `groups`, or else its rows.
 
-    Every group weighs the same, whatever its size.
+    Every group weighs the same, whatever its size. Rows with the same target are repeats if they
+    are equal, or if their `keys` are: keys can catch a copy that was saved with fewer digits.
     """
     targets = _number(map(tuple, np.reshape(y, (len(y), -1)).tolist()))
     digests = (hashlib.sha256(row.tobytes()).digest() for row in X)
     row_ids = _number(zip(digests, targets.tolist(), strict=True))
+    alike = row_ids if keys is None else _number(zip(keys.tolist(), targets.tolist(), strict=True))
     names = np.arange(len(X)) if groups is None else np.asarray(groups)
     if names.shape != (len(X),):
         raise InputError(
@@ -45,7 +52,7 @@ def weigh_evidence(X: NDArray[Any], y: NDArray[Any], groups: ArrayLike | None = 
     # As text, missing names are equal to each other, so they fall into one group.
     units = _number(map(str, names.tolist()))
     contents: list[set[int]] = [set() for _ in range(units.max() + 1)]
-    for unit, row in zip(units.tolist(), row_ids.tolist(), strict=True):
+    for unit, row in zip(units.tolist(), alike.tolist(), strict=True):
         contents[unit].add(row)
     kinds = _number(map(frozenset, contents))
     share = 1 / np.bincount(units)[units]
