@@ -9,6 +9,7 @@ from torch import Tensor
 
 from argand import nn
 from argand.errors import InputError
+from argand.nn.conv.fusion import run_fused
 from argand.nn.parameters import ComplexModule
 
 ACTIVATIONS = {
@@ -107,8 +108,7 @@ class ComplexCNN(ComplexModule):
         self.layers = torch.nn.Sequential(*layers)
 
     def forward(self, input: Tensor) -> Tensor:
-        logits: Tensor = self.layers(input)
-        return logits
+        return run_fused(self.layers, input)
 
 
 def _head(

@@ -6,8 +6,13 @@ from torch.nn import functional
 from torch.types import Device
 
 from argand.errors import InputError
+from argand.nn.kernels.dispatch import accelerated, use_kernels
 from argand.nn.parameters import ComplexModule
 from argand.nn.parts import from_interleaved, real_matrix, to_interleaved
+
+# Below these, torch's own complex product is faster.
+_FEWEST_ROWS = 32
+_FEWEST_PRODUCTS = 1 << 22
 
 
 class Affine(ComplexModule):
@@ -59,8 +64,69 @@ class Linear(Affine):
 def linear(input: Tensor, weight_parts: Tensor, bias_parts: Tensor | None = None) -> Tensor:
     """Wz + b for real or complex z, with W as `(out, in, 2)` and b as `(out, 2)`."""
     bias = None if bias_parts is None else bias_parts.flatten()
-    if input.is_complex():
-        input, matrix = to_interleaved(input), real_matrix(weight_parts)
-    else:
-        matrix = weight_parts.transpose(1, 2).flatten(0, 1)
-    return from_interleaved(functional.linear(input, matrix, bias))
+    if torch.compiler.is_compiling() or torch.is_autocast_enabled(input.device.type):
+        if input.is_complex():
+            input, matrix = to_interleaved(input), real_matrix(weight_parts)
+        else:
+            matrix = weight_parts.transpose(1, 2).flatten(0, 1)
+        return from_interleaved(functional.linear(input, matrix, bias))
+
+    weight = torch.view_as_complex(weight_parts)
+    if not input.is_complex():
+        return from_interleaved(_real_linear(input, to_interleaved(weight.T.contiguous()).T, bias))
+    if not _suits_onednn(input, weight_parts):
+        offset = None if bias_parts is None else torch.view_as_complex(bias_parts)
+        return functional.linear(input, weight, offset)
+    # As a real product, one factor doubles in size. Let that be the smaller one.
+    if input.numel() >= weight.numel():
+        matrix = _real_rows(weight).flatten(0, 1)
+        return from_interleaved(_real_linear(to_interleaved(input), matrix, bias))
+    output = torch.complex(*_real_linear(_real_rows(input), weight_parts.flatten(1)).unbind(-2))
+    return output if bias_parts is None else output + torch.view_as_complex(bias_parts)
+
+
+def _real_rows(z: Tensor) -> Tensor:
+    """`(..., n)` as two real rows `(..., 2, 2n)`, which map interleaved w to the parts of z·w."""
+    return to_interleaved(torch.stack((z.conj(), 1j * z.conj()), -2))
+
+
+def _suits_onednn(input: Tensor, weight: Tensor) -> bool:
+    """On AMD's processors only oneDNN uses AVX-512, and so doubles the rate of torch's product."""
+    rows = input.shape[:-1].numel()
+    return (
+        rows >= _FEWEST_ROWS
+        and rows * weight.numel() >= _FEWEST_PRODUCTS
+        and input.dtype.to_real() == weight.dtype == torch.float32
+        and torch.backends.mkldnn.is_available()
+        and torch.backends.mkldnn.enabled
+        and torch.backends.cpu.get_cpu_capability() == "AVX512"
+        and use_kernels(input, weight)
+    )
+
+
+def _real_linear(input: Tensor, matrix: Tensor, bias: Tensor | None = None) -> Tensor:
+    if not _suits_onednn(input, matrix):
+        return functional.linear(input, matrix, bias)
+
+    def product(a: Tensor, b: Tensor, bias: Tensor | None = None) -> Tensor:
+        result: Tensor = torch.ops.mkldnn._linear_pointwise(a, b, bias, "none", [], "")
+        return result
+
+    def pullback(grad: Tensor, rows: Tensor, matrix: Tensor, *bias: Tensor) -> list[Tensor | None]:
+        grad = grad.contiguous()  # oneDNN is slow on a broadcast gradient
+        grad_rows = product(grad, matrix.T) if rows.requires_grad else None
+        grad_matrix = None
+        if matrix.requires_grad:  # in the layout that the matrix has
+            grad_matrix = (
+                product(grad.T, rows.T) if matrix.is_contiguous() else product(rows.T, grad.T).T
+            )
+        return [grad_rows, grad_matrix, *(grad.sum(0) for _ in bias)]
+
+    (output,) = accelerated(
+        lambda *factors: (functional.linear(*factors),),
+        lambda *factors: ((product(*factors),), pullback),
+        input.reshape(-1, input.shape[-1]).contiguous(),
+        matrix,
+        *([] if bias is None else [bias]),
+    )
+    return output.view(*input.shape[:-1], -1)

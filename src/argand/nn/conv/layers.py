@@ -12,7 +12,7 @@ from torch.nn import functional
 from torch.types import Device
 
 from argand.errors import InputError
-from argand.nn.conv.direct import convolve
+from argand.nn.conv.choice import convolve
 from argand.nn.conv.geometry import Geometry
 from argand.nn.linear import Affine
 from argand.nn.parts import from_parts, to_parts

@@ -1,0 +1,164 @@
+"""Cuts a convolution into overlapping tiles, and picks the tile that costs least.
+
+A tile's circular convolution is right wherever the filter does not wrap around. Padding, stride,
+dilation and transposition only change which entries a tile reads and writes, so they all come
+down to tables of indices.
+"""
+
+import functools
+import itertools
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from argand.nn.conv.fft import Transform, plan_transform, radices
+from argand.nn.conv.geometry import Geometry
+from argand.nn.conv.simd import LANES
+
+Table = NDArray[np.int32]
+
+_LENGTHS = sorted(2**i * 3**j for i in range(18) for j in range(4))
+_POINTS_IN_CACHE = 600  # a tile of more points outgrows the first-level cache
+
+
+class Axis(NamedTuple):
+    """One axis of a convolution, seen as one with a stride of 1 over a spread-out input."""
+
+    size: int
+    output: int  # before pooling
+    taps: int
+    dilation: int
+    padding: int
+    spread: int  # a transposed convolution's stride
+    stride: int
+    pool: int
+
+    def step(self, length: int) -> int:
+        """How many outputs a tile of this length gives."""
+        return (length - self.taps + 1) // self.pool * self.pool
+
+    def reach(self) -> int:
+        """How many outputs are needed, among those that lie a dilation apart."""
+        last = (self.output // self.pool * self.pool - 1) * self.stride
+        return last // self.dilation + 1
+
+    def tiles(self, length: int) -> int:
+        return self.dilation * math.ceil(self.reach() / self.step(length))
+
+    def lengths(self) -> list[int]:
+        """The tile lengths worth a look."""
+        useful = [n for n in _LENGTHS if self.step(n) > 0 and n <= 32 * self.taps]
+        whole = [n for n in useful if self.step(n) >= self.reach()]
+        return [1] if self.taps == self.pool == 1 else useful[: len(useful) - len(whole) + 2]
+
+    def coordinates(self, length: int) -> NDArray[np.int64]:
+        """`(tiles, length)`. A dilated filter is dense on points that lie a dilation apart."""
+        index, phase = np.divmod(np.arange(self.tiles(length)), self.dilation)
+        points = index[:, None] * self.step(length) + np.arange(length)
+        return phase[:, None] + self.dilation * points
+
+    def reads(self, length: int) -> NDArray[np.int64]:
+        return _entries(self.coordinates(length) - self.padding, self.spread, self.size)
+
+    def writes(self, length: int) -> NDArray[np.int64]:
+        corners = self.coordinates(length)[:, : self.step(length) : self.pool]
+        return _entries(corners, self.stride * self.pool, self.output // self.pool)
+
+
+@dataclass(frozen=True)
+class Tiling:
+    """A choice of tile. Its tables are built on first use."""
+
+    samples: int
+    channels: tuple[int, int]  # in and out
+    axes: tuple[Axis, ...]
+    lengths: tuple[int, ...]
+    transposed: bool
+    nanoseconds: float  # an estimate for one forward pass on one core
+
+    @property
+    def output_size(self) -> tuple[int, ...]:
+        return tuple(axis.output // axis.pool for axis in self.axes)
+
+    @cached_property
+    def transform(self) -> Transform:
+        return plan_transform(self.lengths)
+
+    @cached_property
+    def input(self) -> tuple[Table, Table]:
+        """The `windows` and `entries` of the input; see `tiles.Tiled`."""
+        reads = [axis.reads(n) for axis, n in zip(self.axes, self.lengths, strict=True)]
+        points = self._points([np.arange(n)[:, None] for n in self.lengths])
+        return points, _flattened(reads, [axis.size for axis in self.axes])
+
+    @cached_property
+    def output(self) -> tuple[Table, Table]:
+        pairs = list(zip(self.axes, self.lengths, strict=True))
+        windows = self._points([np.arange(a.step(n)).reshape(-1, a.pool) for a, n in pairs])
+        return windows, _flattened([axis.writes(n) for axis, n in pairs], list(self.output_size))
+
+    @cached_property
+    def filter(self) -> tuple[Table, Table]:
+        points = self._points([np.arange(axis.taps)[:, None] for axis in self.axes])
+        taps = np.arange(len(points), dtype=np.int32)
+        return points, (taps[::-1] if self.transposed else taps)[None].copy()
+
+    def _points(self, tables: list[NDArray[np.int64]]) -> Table:
+        return _flattened(tables, list(self.lengths))
+
+
+@functools.lru_cache(maxsize=64)
+def best_tiling(
+    input_shape: tuple[int, ...],
+    out_channels: int,
+    kernel_size: tuple[int, ...],
+    geometry: Geometry,
+    pool: tuple[int, ...],
+) -> Tiling:
+    samples, in_channels, *size = input_shape
+    axes = []
+    for i, output in enumerate(geometry.output_size(size, kernel_size)):
+        taps, dilation = kernel_size[i], geometry.dilation[i]
+        padding, spread, stride = geometry.padding[i], 1, geometry.stride[i]
+        if geometry.transposed:
+            padding, spread, stride = dilation * (taps - 1) - padding, stride, 1
+        axes.append(Axis(size[i], output, taps, dilation, padding, spread, stride, pool[i]))
+
+    def nanoseconds(lengths: tuple[int, ...]) -> float:
+        points = math.prod(lengths)
+        tiles = samples * math.prod(a.tiles(n) for a, n in zip(axes, lengths, strict=True))
+        passes = sum(len(radices(n)) for n in lengths)
+        transform = 0.25 + 20 / points + passes * (0.055 if points <= _POINTS_IN_CACHE else 0.12)
+        product = 0.04 * (in_channels + 2) * padded(out_channels, LANES)
+        filters = 2 * transform * in_channels * padded(out_channels, LANES)
+        return points * (tiles * (transform * (in_channels + out_channels) + product) + filters)
+
+    lengths = min(itertools.product(*(axis.lengths() for axis in axes)), key=nanoseconds)
+    channels = in_channels, out_channels
+    return Tiling(
+        samples, channels, tuple(axes), lengths, geometry.transposed, nanoseconds(lengths)
+    )
+
+
+def padded(count: int, multiple: int) -> int:
+    return -(-count // multiple) * multiple
+
+
+def _entries(coordinates: NDArray[np.int64], spacing: int, size: int) -> NDArray[np.int64]:
+    """Which of `size` entries, `spacing` apart, lies at each coordinate; -1 where none does."""
+    entry, remainder = np.divmod(coordinates, spacing)
+    return np.where((remainder == 0) & (entry >= 0) & (entry < size), entry, -1)
+
+
+def _flattened(tables: list[NDArray[np.int64]], sizes: list[int]) -> Table:
+    """Join each axis's table of indices into one table of flat indices."""
+    flat = np.zeros((1, 1), np.int64)
+    for table, size in zip(tables, sizes, strict=True):
+        outer, inner = flat[:, None, :, None], table[None, :, None, :]
+        flat = np.where((outer < 0) | (inner < 0), -1, outer * size + inner)
+        flat = flat.reshape(len(flat) * len(table), -1)
+    return flat.astype(np.int32)
