@@ -1,8 +1,12 @@
 """What a user can say about a file. Each field is a keyword of `read` and a command-line flag."""
 
-from collections.abc import Sequence
+import shlex
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal, TypedDict
+from numbers import Integral
+from typing import Any, Literal, TypedDict, get_args
+
+from argand.errors import InputError
 
 Task = Literal["classification", "regression"]
 Format = Literal["text", "ts", "arff", "npy", "npz", "mat", "idx", "sigmf", "raw", "images"]
@@ -41,10 +45,22 @@ class ReadOptions:
     """Pairs of real values are the I and Q parts of complex ones."""
     window: int | None = None
     """Cut a long signal into windows of this many samples."""
+    size: int | None = None
+    """Scale images to this many pixels a side."""
     datatype: str | None = None
     """The sample type of a raw capture, as SigMF names it: cf32, ci16, cu8, rf32_be and so on."""
     format: Format | None = None
     """The file's format, if its name does not tell."""
+
+    def __post_init__(self) -> None:
+        choices = {"task": get_args(Task), "format": get_args(Format), "decimal": (".", ",")}
+        for name, allowed in choices.items():
+            if getattr(self, name) not in (None, *allowed):
+                raise InputError(f"{option(name)} must be one of {list(allowed)}.")
+        for name in ("window", "size"):
+            count = getattr(self, name)
+            if count is not None and not (isinstance(count, int) and count > 0):
+                raise InputError(f"{option(name)} must be a whole number above 0.")
 
 
 class Keywords(TypedDict, total=False):
@@ -63,5 +79,31 @@ class Keywords(TypedDict, total=False):
     array: str | None
     iq: bool | None
     window: int | None
+    size: int | None
     datatype: str | None
     format: Format | None
+
+
+def given(keywords: Keywords) -> dict[str, Any]:
+    """The keywords that are set, as `ReadOptions` holds them. "#2" is a position, never a name."""
+
+    def spelled(column: object) -> str:
+        return f"#{column}" if isinstance(column, Integral) else str(column)
+
+    options: dict[str, Any] = {k: v for k, v in keywords.items() if v is not None}
+    for name in options.keys() & {"target", "features", "drop"}:
+        columns = options[name]
+        several = isinstance(columns, Iterable) and not isinstance(columns, str)
+        options[name] = [spelled(column) for column in (columns if several else [columns])]
+    if "group" in options:
+        options["group"] = spelled(options["group"])
+    return options
+
+
+def option(name: str, value: str | bool | None = None) -> str:
+    """An option as a message names it: for the command line, and for Python."""
+    if value is None:
+        return f"--{name} ({name}=)"
+    if isinstance(value, bool):
+        return f"--{'' if value else 'no-'}{name} ({name}={value})"
+    return f"--{name} {shlex.quote(value)} ({name}={value!r})"

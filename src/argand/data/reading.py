@@ -1,33 +1,249 @@
-"""From a path to a `Dataset`."""
+"""From a path to a `Dataset`, whole or in pieces."""
 
-import gzip
+import itertools
+import math
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
 
+from argand.data.captures import cut_rows
+from argand.data.cells import name_key
+from argand.data.checks import check_finite, conform, place_of
 from argand.data.dataset import Array, Dataset
-from argand.data.options import Keywords
+from argand.data.formats import READERS, format_of
+from argand.data.limits import check_values
+from argand.data.options import Keywords, ReadOptions, given, option
+from argand.data.roles import CLASS_NAMES
+from argand.data.schema import Schema
+from argand.data.source import Request, Rows, Source, allocate
+from argand.data.streams import blaming
+from argand.data.targets import Target, read_groups, read_target
+from argand.errors import InputError
 
-
-def _idx(path: Path) -> Array:
-    raw = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
-    shape = np.frombuffer(raw, ">u4", raw[3], 4)
-    return np.frombuffer(raw, np.uint8, offset=4 + 4 * raw[3]).reshape(shape).copy()
+# Columns and arrays are found again through the schema, and not through the options naming them.
+_CARRIED_IN_FORMAT = ("header", "separator", "decimal", "encoding", "ragged", "iq")
 
 
 def read(
-    path: str | Path, *, schema: dict[str, Any] | None = None, **options: Unpack[Keywords]
+    path: str | os.PathLike[str],
+    *,
+    schema: dict[str, Any] | None = None,
+    **options: Unpack[Keywords],
 ) -> Dataset:
-    """Read UCR text, a CSV table whose last column is the target, or IDX images."""
-    path = Path(path)
-    if "idx3" in path.name:
-        labels = _idx(path.with_name(path.name.replace("images-idx3", "labels-idx1")))
-        X = _idx(path)[:, None]
-        return Dataset(X, labels.astype(np.int64), task="classification", layout="images")
-    if ".tsv" in path.suffixes:
-        rows = np.loadtxt(path, delimiter="\t")
-        y = rows[:, 0].astype(np.int64)
-        return Dataset(rows[:, 1:].copy(), y, task="classification", layout="series")
-    rows = np.loadtxt(path, delimiter=",", skiprows=1)
-    return Dataset(rows[:, :-1].copy(), rows[:, -1].copy(), task="regression", layout="table")
+    """Read a file or a folder of data. The keywords are those of `ReadOptions`.
+
+    Give a training set's `schema` to read another file in the same way: its columns are matched
+    by name, its target may be absent, and its labels come out as those of training did.
+
+    Raises `InputError`, which names the file, the place and the cause.
+    """
+    with blaming(path):
+        request = _request(Path(path), schema, options, wants_target=True)
+        source = READERS[request.options.format or "text"](request)
+        rows = _join(_checked(source))
+        target = _target(rows, source, request)
+        rows = replace(rows, y=target and target.y)
+        if window := _window_to_cut(rows, source, request):
+            if target and target.task == "classification":
+                raise InputError(
+                    f"{option('window')} cuts a signal and a quantity, but not classes."
+                )
+            rows, source = (
+                cut_rows(rows, window, request.notes),
+                replace(source, layout="series", window=window),
+            )
+        rows = replace(rows, groups=_groups(rows, request))
+        dataset = _dataset(rows, source, request)
+        return replace(
+            dataset,
+            task=target and target.task,
+            schema=schema or _schema(dataset, target, source, request),
+        )
+
+
+def read_pieces(
+    path: str | os.PathLike[str],
+    *,
+    schema: dict[str, Any] | None = None,
+    **options: Unpack[Keywords],
+) -> Iterator[Dataset]:
+    """Read the rows to predict, a few million values at a time, and pass over any target.
+
+    Memory stays bounded for all formats but .npz and .mat, whose arrays are loaded whole.
+    """
+    with blaming(path):
+        request = _request(Path(path), schema, options, wants_target=False)
+        source = READERS[request.options.format or "text"](request)
+        pieces = (replace(rows, y=None, groups=None) for rows in _checked(source))
+        for rows in pieces:
+            if window := _window_to_cut(rows, source, request):
+                rows = cut_rows(_join(itertools.chain([rows], pieces)), window, request.notes)
+            yield _dataset(replace(rows, groups=None), source, request)
+
+
+def _request(
+    path: Path, schema: dict[str, Any] | None, keywords: Keywords, *, wants_target: bool
+) -> Request:
+    if not path.exists():
+        raise InputError("there is no such file or folder.")
+    options = given(keywords)
+    trained = Schema.from_dict(schema) if schema else None
+    before = trained.options if trained else {}
+    if "format" not in options:
+        options["format"] = format_of(path, has_datatype="datatype" in options)
+        if "format" in before and path.suffix.lower() == before["suffix"]:
+            options["format"] = before["format"]
+    if trained:
+        same = trained.format == options["format"]
+        carried = (
+            _CARRIED_IN_FORMAT if same else ("iq",) * (options["format"] in ("npy", "npz", "mat"))
+        )
+        options = {name: before[name] for name in carried if name in before} | options
+        if same and "group" in before and (trained.format == "sigmf" or before["group"] == "none"):
+            options.setdefault("group", before["group"])
+        options.setdefault("task", trained.task)
+    wants_target = wants_target and options.get("target") != ["none"]
+    spoken = given(keywords) | ({"suffix": path.suffix.lower()} if keywords.get("format") else {})
+    return Request(path, ReadOptions(**options), trained, wants_target, spoken=spoken)
+
+
+def _checked(source: Source) -> Iterator[Rows]:
+    """Sound pieces that agree in shape. Series of one channel lose that axis."""
+    count, channels = 0, None
+    for rows in source.pieces:
+        if rows.X.ndim == 3 and rows.X.shape[1] == 1:
+            rows = replace(rows, X=rows.X[:, 0])
+        if channels not in (None, rows.X.shape[1:-1]):
+            raise InputError(
+                f"{place_of(rows, 0, count)} differs from earlier rows in its channels."
+            )
+        check_finite(rows, source, count)
+        count, channels = count + len(rows.X), rows.X.shape[1:-1]
+        yield rows
+    if not count:
+        raise InputError("there are no rows of data.")
+
+
+def _join(pieces: Iterator[Rows]) -> Rows:
+    """One `Rows` of all the pieces, which are freed as they are copied."""
+    parts, rest, count = [], [], 0
+    for rows in pieces:
+        count += len(rows.X)
+        check_values((count, *rows.X.shape[1:]))
+        parts.append(rows.X)
+        rest.append(replace(rows, X=np.empty(0)))
+    if len(parts) == 1:
+        return rows
+    X = allocate((count, *max(part.shape[1:] for part in parts)), parts)
+    while parts:
+        part = parts.pop()
+        count -= len(part)
+        room = X[count : count + len(part)]
+        room[..., : part.shape[-1]] = part
+        if part.shape[-1] < X.shape[-1]:
+            room[..., part.shape[-1] :] = np.nan
+    y, groups, lines = (
+        None if getattr(rows, name) is None else np.concatenate([getattr(r, name) for r in rest])
+        for name in ("y", "groups", "lines")
+    )
+    return Rows(
+        X, y, groups, {k: np.concatenate([r.ids[k] for r in rest]) for k in rows.ids}, lines
+    )
+
+
+def _target(rows: Rows, source: Source, request: Request) -> Target | None:
+    if rows.y is None or not request.wants_target:
+        return None
+    roles = source.roles
+    target = read_target(
+        rows.y,
+        request.options.task or source.task,
+        request.trained,
+        partial(place_of, rows),
+        decimal=source.decimal,
+        named_as_classes=any(name_key(name) in CLASS_NAMES for name in source.target_names),
+        paired=bool(roles and roles.with_parts(roles.target) != roles.target),
+    )
+    if target and not request.trained:
+        classes = target.task == "classification"
+        meaning = f"{len(target.classes):,} class(es)" if classes else "a quantity"
+        other = option("task", "regression" if classes else "classification")
+        is_open = request.options.task is None and target.labels != "text" and target.y.ndim == 1
+        request.notes.append(
+            f"The target means {meaning}" + (f"; {other} says otherwise." if is_open else ".")
+        )
+    return target
+
+
+def _window_to_cut(rows: Rows, source: Source, request: Request) -> int | None:
+    """The window for a long signal that came as a table or an array."""
+    if source.window:
+        return None
+    trained = request.trained
+    if request.options.window or not trained or "window" not in trained.options:
+        return request.options.window
+    window = trained.shape[-1]
+    return (
+        window
+        if rows.X.ndim == 2
+        and rows.X.shape[1] != window
+        and (len(rows.X) == 1 or rows.X.shape[1] == math.prod(trained.shape[:-1]))
+        else None
+    )
+
+
+def _groups(rows: Rows, request: Request) -> Array | None:
+    if request.options.group == "none":
+        return None
+    if rows.groups is not None:
+        return read_groups(rows.groups, partial(place_of, rows))
+    if request.options.group and request.wants_target:
+        raise InputError(f"this format has nothing that {option('group')} could name.")
+    if request.trained and request.trained.grouped and rows.y is not None:
+        raise InputError(
+            f"the training rows came in groups, but these have none. Name them with "
+            f"{option('group')}, or give {option('group', 'none')} if these rows are independent."
+        )
+    return None
+
+
+def _dataset(rows: Rows, source: Source, request: Request) -> Dataset:
+    X = rows.X[:, 0] if rows.X.ndim == 3 and rows.X.shape[1] == 1 else rows.X
+    roles = None if source.window else source.roles
+    return Dataset(
+        conform(X, request.trained) if request.trained else X,
+        rows.y,
+        rows.groups,
+        rows.ids,
+        layout=request.trained.layout if request.trained else source.layout,
+        feature_names=tuple(roles.names[i] for i in roles.features)
+        if roles and roles.names
+        else None,
+        target_names=source.target_names if rows.y is not None else (),
+        notes=tuple(dict.fromkeys(request.notes)),
+    )
+
+
+def _schema(
+    dataset: Dataset, target: Target | None, source: Source, request: Request
+) -> dict[str, Any]:
+    X = dataset.X
+    return Schema(
+        format=str(request.options.format),
+        options=request.spoken | ({"window": source.window} if source.window else {}),
+        layout=dataset.layout,
+        shape=list(X.shape[1:]),
+        complex=X.dtype.kind == "c",
+        unequal=bool(request.options.ragged or np.isnan(X[..., -1]).any()),
+        grouped=dataset.groups is not None,
+        task=target and target.task,
+        labels=target and target.labels,
+        classes=target.classes if target else [],
+        target_names=list(dataset.target_names),
+        roles=source.roles,
+    ).to_dict()

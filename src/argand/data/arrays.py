@@ -1,0 +1,248 @@
+"""Chooses the rows, the target and the groups among a file's arrays, and arranges their axes."""
+
+import math
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from argand.data.cells import listing, shown
+from argand.data.dataset import Array, Layout
+from argand.data.limits import rows_in_piece
+from argand.data.options import option
+from argand.data.roles import GROUP_NAME, TARGET_NAMES
+from argand.data.source import Request, Rows, Source, as_floats
+from argand.data.stores import Stored, mat_arrays, npy_arrays, npz_arrays
+from argand.data.streams import blaming
+from argand.errors import InputError
+
+_ROW_NAMES = {"x", "data", "features", "images", "signals", "inputs", "iq"}
+_SPLIT = re.compile(r"_?(train|test|valid|val)_?")
+_STORES = {"npy": npy_arrays, "npz": npz_arrays, "mat": mat_arrays}
+
+
+def read_arrays(request: Request) -> Source:
+    arrays = _STORES[str(request.options.format)](request.path)
+    name = _rows_name(arrays, request)
+    stored = arrays[name]
+    first = stored.load()
+    if first.dtype.kind not in "biufc" or not 1 <= first.ndim <= 4 or not first.size:
+        raise InputError(
+            f"rows need numbers in 1 to 4 dimensions, but {name or 'the array'} is {first.dtype} "
+            f"of shape {first.shape}."
+        )
+    others = {key: value for key, value in arrays.items() if key != name}
+    target = request.options.target or []
+    column = _target_column(target, first)
+    y = first[:, column] if column is not None else _target(others, name, request)
+    groups = _groups(others, name, request)
+
+    counts = {len(values) for values in (y, groups) if values is not None}
+    rows_last = bool(counts) and counts == {first.shape[-1]} != {len(first)}
+    if rows_last:
+        request.notes.append("Rows run along the last axis, since the target has that length.")
+    elif counts - {len(first)}:
+        raise InputError(
+            f"the rows have the shape {first.shape}, but the target or the groups have "
+            f"{max(counts - {len(first)}):,} entries."
+        )
+
+    def all_rows() -> Array:
+        X = stored.load()
+        return np.moveaxis(X, -1, 0) if rows_last else X
+
+    def arranged(X: Array) -> Array:
+        return _arrange(X if column is None else np.delete(X, column, axis=1), request)
+
+    shape = all_rows().shape
+    dimensions = arranged(all_rows()[:1]).ndim
+
+    def pieces() -> Iterator[Rows]:
+        step = rows_in_piece(shape[1:])
+        for start in range(0, shape[0], step):
+            part = slice(start, start + step)
+            yield Rows(
+                arranged(all_rows()[part]),
+                None if y is None else np.array(y[part]),
+                None if groups is None else groups[part],
+            )
+
+    layout: Layout = "images" if dimensions == 4 else "series" if len(shape) > 2 else "vectors"
+    return Source(pieces(), layout)
+
+
+def _arrange(X: Array, request: Request) -> Array:
+    """Rows as (n, features), (n, channels, length) or (n, channels, height, width)."""
+    if request.options.iq and X.dtype.kind != "c":
+        return _join_parts(as_floats(X))
+    if X.ndim == 1:
+        X = X[:, None]
+    elif X.ndim == 3 and X.shape[1] == 2 and X.dtype.kind != "c" and request.options.iq is None:
+        request.notes.append(
+            f"There are two real channels; {option('iq', True)} makes them I and Q."
+        )
+    elif X.ndim == 3 and X.dtype == np.uint8 and min(X.shape[1:]) >= 8:
+        request.notes.append("Rows of 8-bit values in two dimensions are taken for grey images.")
+        X = X[:, None]
+    elif X.ndim == 4 and X.shape[3] <= 4 < X.shape[1]:
+        request.notes.append("The last axis is taken for the images' channels.")
+        X = np.moveaxis(X, 3, 1)
+    return np.array(X, order="C") if X.ndim == 4 and X.dtype == np.uint8 else as_floats(X)
+
+
+def _join_parts(X: Array) -> Array:
+    """I and Q lie along the second axis or the last, or else take turns along the last."""
+    if X.ndim > 2 and 2 in (X.shape[1], X.shape[-1]):
+        X = np.ascontiguousarray(np.moveaxis(X, 1, -1)) if X.shape[1] == 2 else X
+        return X.view(np.result_type(X, np.complex64))[..., 0]
+    if X.ndim != 2 or X.shape[1] % 2:
+        raise InputError(
+            f"{option('iq', True)} takes (n, 2, length), (n, length, 2) or (n, 2·length), "
+            f"but a row has the shape {X.shape[1:]}."
+        )
+    return X.view(np.result_type(X, np.complex64))
+
+
+def _role(name: str) -> str:
+    """What is left of a name without its struct and its split: "x" of data.X_train."""
+    return _SPLIT.sub("", name.lower().rpartition(".")[2])
+
+
+def _split(name: str) -> str | None:
+    match = _SPLIT.search(name.lower())
+    return match and match[1]
+
+
+def _catalogue(arrays: dict[str, Stored]) -> str:
+    largest = sorted(arrays, key=lambda name: -math.prod(arrays[name].shape))
+    return listing([f"{shown(name)} {arrays[name].shape}" for name in largest]) or "no arrays"
+
+
+def _named(arrays: dict[str, Stored], name: str, flag: str) -> Stored:
+    if name not in arrays:
+        raise InputError(
+            f"{option(flag)} names no array with {shown(name)}. The file has {_catalogue(arrays)}."
+        )
+    return arrays[name]
+
+
+def _as_trained(arrays: dict[str, Stored], request: Request, flag: str) -> str | None:
+    """The array that the option named in training, or its twin: x_test for x_train."""
+    before = request.trained.options.get(flag) if request.trained else None
+    name = before[0] if isinstance(before, list) else before
+    twins = [other for other in arrays if name and _role(other) == _role(name)]
+    tests = [other for other in twins if _split(other) == "test"]
+    return next(iter(tests or ([name] if name in arrays else twins[:1])), None)
+
+
+def _rows_name(arrays: dict[str, Stored], request: Request) -> str:
+    options = request.options
+    if options.array:
+        _named(arrays, options.array, "array")
+        return options.array
+    if name := _as_trained(arrays, request, "array"):
+        request.notes.append(
+            f"The rows are the array {shown(name)}; {option('array')} names another."
+        )
+        return name
+    spoken_for = {*(options.target or []), options.group}
+    free = [
+        name
+        for name, stored in arrays.items()
+        if name not in spoken_for and (math.prod(stored.shape) > 1 or len(arrays) == 1)
+        if _role(name) not in TARGET_NAMES and not GROUP_NAME.fullmatch(_role(name))
+    ]
+    matrices = [name for name in free if sum(size > 1 for size in arrays[name].shape) > 1]
+    candidates = [name for name in free if _role(name) in _ROW_NAMES] or matrices or free
+    if len(candidates) != 1:
+        raise InputError(
+            f"name the array of rows with {option('array')}. The file has {_catalogue(arrays)}."
+        )
+    return candidates[0]
+
+
+def _beside(
+    arrays: dict[str, Stored], rows: str, fits: Callable[[str], object], flag: str
+) -> str | None:
+    """The one array of the same split as the rows whose name fits a role."""
+    names = [name for name in arrays if fits(_role(name)) and _split(name) == _split(rows)]
+    if len(names) > 1:
+        raise InputError(f"the {flag} may be {' or '.join(names)}. Name it with {option(flag)}.")
+    return names[0] if names else None
+
+
+def _target_column(target: list[str], X: Array) -> int | None:
+    if len(target) != 1 or not re.fullmatch(r"#?-?\d{1,9}", target[0]):
+        return None
+    column = int(target[0].lstrip("#"))
+    if X.ndim != 2 or X.shape[1] < 2 or not -X.shape[1] <= column < X.shape[1]:
+        raise InputError(f"{option('target')} names column {column}, but the shape is {X.shape}.")
+    return column
+
+
+def _target(arrays: dict[str, Stored], rows: str, request: Request) -> Array | None:
+    if not request.wants_target:
+        return None
+    names = request.options.target
+    if not names:
+        name = _as_trained(arrays, request, "target")
+        if name is None or _split(name) != _split(rows):
+            name = _beside(
+                arrays, rows, (TARGET_NAMES - {"classes"} | {"targets"}).__contains__, "target"
+            )
+        if name is None:
+            request.notes.append(
+                f"No target was found; {option('target')} names an array, a column or an .npy file."
+            )
+            return None
+        request.notes.append(f"The target is the array {shown(name)}.")
+        names = [name]
+    columns = [_vector(arrays, name, request, "target") for name in names]
+    if len({column.shape for column in columns}) > 1:
+        raise InputError("the arrays of the target differ in shape.")
+    y = columns[0] if len(columns) == 1 else np.stack(columns, axis=1)
+    one_hot = (
+        y.ndim == 2
+        and y.dtype.kind in "biuf"
+        and np.isin(y, (0, 1)).all()
+        and (y.sum(1) == 1).all()
+    )
+    if one_hot and request.options.task != "regression":
+        request.notes.append("The target is one-hot, so each row's class is the place of its 1.")
+        return np.asarray(y.argmax(axis=1))
+    return y
+
+
+def _groups(arrays: dict[str, Stored], rows: str, request: Request) -> Array | None:
+    name = request.options.group
+    if name is None:
+        name = _as_trained(arrays, request, "group") or _beside(
+            arrays, rows, GROUP_NAME.fullmatch, "group"
+        )
+        if name:
+            request.notes.append(f"Rows with one value in {shown(name)} depend on each other.")
+    if name in (None, "none") or not request.wants_target:
+        return None
+    groups = _vector(arrays, str(name), request, "group")
+    if groups.ndim > 1:
+        raise InputError(
+            f"groups take one value a row, but {shown(name)} has the shape {groups.shape}."
+        )
+    return groups
+
+
+def _vector(arrays: dict[str, Stored], name: str, request: Request, flag: str) -> Array:
+    """An array of this file, or an .npy file. MATLAB's rows and columns both become 1-d."""
+    if name not in arrays and name.lower().endswith(".npy"):
+        with blaming(name):
+            path = Path(name) if Path(name).exists() else request.path.parent / name
+            values = np.array(npy_arrays(path)[""].load())
+    else:
+        values = _named(arrays, name, flag).load()
+    if values.dtype.kind not in "biufcOUS" or not values.size:
+        raise InputError(f"{shown(name)} holds neither numbers nor text.")
+    if values.dtype.kind == "S":
+        values = np.char.decode(values, errors="replace")
+    is_vector = values.ndim == 0 or (values.ndim == 2 and 1 in values.shape)
+    return values.reshape(-1) if is_vector else values

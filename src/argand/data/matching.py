@@ -1,0 +1,156 @@
+"""Finds, in a new table, the columns that a model was trained on."""
+
+import math
+from dataclasses import replace
+
+from argand.data.cells import listing, number, shown
+from argand.data.options import ReadOptions, option
+from argand.data.roles import Roles, choose_roles, has_names, is_blank
+from argand.data.sample import Sample
+from argand.data.schema import Schema
+from argand.errors import InputError
+
+
+def match_roles(
+    sample: Sample, trained: Schema, options: ReadOptions, notes: list[str], *, ucr: bool
+) -> Roles:
+    """Match by name where both tables have names, and otherwise by width."""
+    before = trained.roles
+    if (
+        before
+        and before.names
+        and has_names(sample)
+        and not options.ragged
+        and not options.features
+    ):
+        return _carry(before, _by_name(sample, before, options), sample, options)
+    anew = options.drop or options.features or options.target not in (None, ["none"])
+    if before and not trained.unequal and not anew:
+        places = _by_width(sample, before, trained, options)
+        if places is not None:
+            if before.names:
+                notes.append(
+                    "With no names to go by, columns are taken in the training file's order."
+                )
+            return _carry(before, places, sample, options)
+    if not before and has_names(sample):
+        options = replace(options, features=options.features or trained.options.get("features"))
+    if options.target is None:
+        if trained.unequal and before and before.target and not has_names(sample):
+            column = 0 if before.target[0] < before.features[0] else -1
+            labelled = _holds_labels(sample, column, trained) is not False
+            options = replace(options, target=[f"#{column}" if labelled else "none"])
+        elif sample.width == math.prod(trained.shape) and not _holds_labels(sample, 0, trained):
+            options = replace(options, target=["none"])
+    return choose_roles(sample, options, notes, ucr=ucr)
+
+
+def _by_name(sample: Sample, before: Roles, options: ReadOptions) -> dict[int, int]:
+    """For each column of the training table that is here too, its position here."""
+    assert before.names is not None
+    if before.names == sample.names:
+        return {i: i for i in range(before.width)}
+    found = {i: sample.named(name) for i, name in enumerate(before.names)}
+    features = before.with_parts(before.features)
+    if absent := [shown(before.names[i]) for i in features if not found[i]]:
+        raise InputError(
+            f"the model needs the column(s) {listing(absent)}, but the file has "
+            f"{listing([shown(name) for name in sample.names or []])}. If they were renamed, "
+            f"list them in the training file's order with {option('features')}."
+        )
+    kept = sorted(features)
+    if [sample.names[i] for i in range(sample.width) if sample.names] == [
+        before.names[i] for i in kept
+    ]:
+        return {i: k for k, i in enumerate(kept)}  # holds for names that repeat too, as I,Q,I,Q
+    for i in features + before.with_parts(before.target):
+        if len(found[i]) > 1:
+            raise InputError(f"several columns are named {shown(before.names[i])}.")
+    places = {i: matches[0] for i, matches in found.items() if matches}
+    if len({places[i] for i in features}) < len(features):
+        raise InputError(
+            "the model needs columns whose names differ only in case, and one is absent."
+        )
+    return places
+
+
+def _by_width(
+    sample: Sample, before: Roles, trained: Schema, options: ReadOptions
+) -> dict[int, int] | None:
+    """The same, for a table with all of the columns, or the features with or without a target."""
+    here = [i for i in range(sample.width) if not is_blank(sample, i)]
+    if sample.names and not sample.names[0] and here[0] == 0:
+        here = here[1:]  # pandas' index
+    features, target = before.with_parts(before.features), before.with_parts(before.target)
+    everything = list(range(before.width))
+    shapes = [
+        sorted(features + target),
+        sorted(features),
+        everything,
+        [i for i in everything if i not in target],
+    ]
+    for columns in shapes:
+        if len(columns) != len(here):
+            continue
+        places = dict(zip(columns, here, strict=True))
+        if target and options.target is None:
+            _check_width(sample, places, before, trained)
+        return places
+    if has_names(sample):
+        return None
+    raise InputError(
+        f"the rows have {len(here)} values, but the model takes {len(features)}"
+        + (f", or {len(features + target)} with the target." if target else ".")
+    )
+
+
+def _check_width(sample: Sample, places: dict[int, int], before: Roles, trained: Schema) -> None:
+    """One value too many or too few must not pass for a target that is there or is not."""
+    label, count = before.target[0], len(before.with_parts(before.features))
+    if label in places:
+        column = places[label]
+        numbers = sample.cells(column) and column not in sample.text_columns
+        if trained.labels == "whole" and numbers and not sample.is_whole(column):
+            raise InputError(
+                f"{sample.title(column)} should hold labels, but has "
+                f"{shown(sample.cells(column)[0])}. With no labels, a row needs {count} values."
+            )
+        return
+    ends = sorted(places.values())[:: 1 if label < before.features[0] else -1]
+    neighbours = [_holds_labels(sample, i, trained) for i in ends[:3]]
+    if neighbours[0] and not any(neighbours[1:]) and len(ends) > 1 and trained.layout != "table":
+        raise InputError(
+            f"{sample.title(ends[0])} looks like labels, which leaves {count - 1} values in a row, "
+            f"but the model takes {count}. If it is a feature, give {option('target', 'none')}."
+        )
+
+
+def _holds_labels(sample: Sample, column: int, trained: Schema) -> bool | None:
+    """Whether most of a column is of the model's classes; None if it has no classes."""
+    if not trained.classes:
+        return None
+    classes = set(trained.classes)
+    cells = sample.cells(column)
+    known = sum(cell in classes or number(cell, sample.decimal) in classes for cell in cells)
+    return known > 0.75 * len(cells)
+
+
+def _carry(before: Roles, places: dict[int, int], sample: Sample, options: ReadOptions) -> Roles:
+    """The roles of the training table, at their places in this one."""
+    target = [places[i] for i in before.target if i in places]
+    if not places.keys() >= set(before.with_parts(before.target)) or options.target == ["none"]:
+        target = []
+    if options.target not in (None, ["none"]):
+        target = [sample.find(name, "target") for name in options.target or []]
+    group = None if before.group is None else places.get(before.group)
+    if options.group is not None:
+        group = None if options.group == "none" else sample.find(options.group, "group")
+    return Roles(
+        sample.width,
+        [places[i] for i in before.features],
+        target,
+        [[places[i], places[q]] for i, q in before.imaginary if i in places and q in places],
+        group,
+        [places[i] for i in before.ids if i in places],
+        sample.names if has_names(sample) else None,
+    )
