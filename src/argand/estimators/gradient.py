@@ -1,10 +1,13 @@
 """What the estimators that train by gradient share: a loss, a device and a checkpoint."""
 
 import numbers
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import torch
+from sklearn.utils import check_random_state
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -13,11 +16,18 @@ from argand.training import Recipe, train
 from argand.training.loop import available_device
 
 
-def task_loss(outputs: Tensor, targets: Tensor) -> Tensor:
+@contextmanager
+def seeded(random_state: Any) -> Iterator[None]:
+    with torch.random.fork_rng(devices=[]), torch.enable_grad():
+        torch.default_generator.manual_seed(check_random_state(random_state).randint(2**31))
+        yield
+
+
+def task_loss(outputs: Tensor, targets: Tensor, reduction: str = "mean") -> Tensor:
     """The squared error for quantities, and cross-entropy for class indices."""
     if targets.is_floating_point():
-        return F.mse_loss(outputs, targets.to(outputs.dtype))
-    return F.cross_entropy(outputs, targets)
+        return F.mse_loss(outputs, targets.to(outputs.dtype), reduction=reduction)
+    return F.cross_entropy(outputs, targets, reduction=reduction)
 
 
 class GradientEstimator(ModuleEstimator):
@@ -37,13 +47,19 @@ class GradientEstimator(ModuleEstimator):
         return int(self.random_state) if isinstance(self.random_state, numbers.Integral) else 0
 
     def _train(
-        self, network: nn.Module, inputs: Tensor, targets: Tensor, recipe: Recipe, **options: Any
+        self,
+        network: nn.Module,
+        inputs: Tensor,
+        targets: Tensor,
+        recipe: Recipe,
+        loss: Callable[[Tensor, Tensor], Tensor] = task_loss,
+        **options: Any,
     ) -> None:
         self.history_ = train(
             network,
             inputs,
             targets,
-            task_loss,
+            loss,
             recipe,
             device=self._device,
             checkpoint=self.checkpoint,

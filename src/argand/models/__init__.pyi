@@ -10,4 +10,5 @@ from .envelope import EnvelopeFilter as EnvelopeFilter
 from .fixed_features import TableFeatures as TableFeatures
 from .fixed_features import WaveletFeatures as WaveletFeatures
 from .gaussian_head import GaussianHead as GaussianHead
+from .pooled import PooledCosCNet as PooledCosCNet
 from .scaled import Scaled as Scaled
