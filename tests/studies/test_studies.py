@@ -17,7 +17,8 @@ def test_the_grid_has_every_cell_and_its_best_is_the_best_mean(data, tmp_path):
     reproduce("ecg200-grid", tmp_path, data=data, epochs=2, seeds=2, jobs=1)
     results = json.loads((tmp_path / "results.json").read_text())
     grid = pd.read_csv(tmp_path / "grid.csv")
-    assert len(grid) == 9 * 6
+    assert len(grid) == 9 * 8
+    grid = grid[grid["reading"].isna()]
     assert results["best_accuracy"] == pytest.approx(dict(grid.groupby("model")["accuracy"].max()))
     assert results["cuts"] == [
         "Epochs: 2, where the study has 100.",

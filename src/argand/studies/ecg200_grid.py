@@ -27,52 +27,63 @@ PUBLISHED = {
 }
 
 
-def _run(model: str, rate: float, p: float) -> Run:
+def _run(model: str, rate: float, p: float, reading: str = "") -> Run:
     recipe = Recipe(epochs=100, batch_size=32, learning_rate=rate)
     if model.startswith("DCN"):  # it has its own initialisation, so one run serves every p
         return Run("ECG200", model, recipe, {"widths": WIDTHS}, f"lr{rate:g}")
-    return Run("ECG200", model, recipe, {"widths": WIDTHS, "deviation": p}, f"lr{rate:g}-p{p:g}")
+    options: dict[str, dict[str, Any]] = {
+        "": {"deviation": p},
+        "unit-gain": {"deviation": p, "normalize": False},  # no 1/√fan-in on the phase layers
+        "p-on-phases": {"phase_deviation": p},  # Ω starts at its default size whatever p is
+    }
+    setting = f"{reading}-lr{rate:g}-p{p:g}".lstrip("-")
+    return Run("ECG200", model, recipe, {"widths": WIDTHS} | options[reading], setting)
+
+
+# The paper leaves CosNet open to more than one reading. The two others show how much that matters.
+_COLUMNS = [*((model, "") for model in MODELS), ("CosNet", "unit-gain"), ("CosNet", "p-on-phases")]
+_CELLS = [
+    (model, reading, rate, p, _run(model, rate, p, reading))
+    for rate, p in PUBLISHED
+    for model, reading in _COLUMNS
+]
 
 
 def _tabulate(epochs: pd.DataFrame) -> Tables:
     cells = pd.DataFrame(
-        {
-            "learning_rate": rate,
-            "p": p,
-            "model": model,
-            "setting": _run(model, rate, p).setting,
-            "published": round(percent / 100, 4),
-        }
-        for (rate, p), row in PUBLISHED.items()
-        for model, percent in zip(MODELS, row, strict=True)
+        {"model": model, "reading": reading, "learning_rate": rate, "p": p, "setting": run.setting}
+        | {"published": round(PUBLISHED[rate, p][MODELS.index(model)] / 100, 4)}
+        for model, reading, rate, p, run in _CELLS
     )
     grid = cells.merge(over_seeds(epochs)).drop(columns=["dataset", "setting"])
     grid = grid.rename(columns={"mean": "accuracy", "peak": "best_epoch_accuracy"})
-    by_model = grid.groupby("model", sort=False)
-    chosen = ["model", "learning_rate", "p", "accuracy", "deviation"]
-    best = grid.loc[by_model["accuracy"].idxmax(), chosen].assign(
-        best_epoch_accuracy=by_model["best_epoch_accuracy"].max().to_numpy(),
-        published=by_model["published"].max().to_numpy(),
+    columns = grid.groupby(["model", "reading"], sort=False)
+    chosen = ["model", "reading", "learning_rate", "p", "accuracy", "deviation"]
+    best = grid.loc[columns["accuracy"].idxmax(), chosen].assign(
+        best_epoch_accuracy=columns["best_epoch_accuracy"].max().to_numpy(),
+        published=columns["published"].max().to_numpy(),
     )
     best.loc[best["model"].str.startswith("DCN"), "p"] = None
     return {"best": best, "grid": grid}
 
 
 def _headline(tables: Tables) -> dict[str, Any]:
-    return {"best_accuracy": tables["best"].set_index("model")["accuracy"].to_dict()}
+    best = tables["best"].query("reading == ''")
+    return {"best_accuracy": best.set_index("model")["accuracy"].to_dict()}
 
 
 def _draw(tables: Tables) -> Figure:
-    figure = Figure((10, 5.5), layout="constrained")
-    panels = figure.subplots(2, 3, sharex=True, sharey=True)
-    for axes, (model, rows) in zip(panels.flat, tables["grid"].groupby("model"), strict=False):
+    figure = Figure((11, 5.2), layout="constrained")
+    panels = figure.subplots(2, 4, sharex=True, sharey=True)
+    columns = tables["grid"].groupby(["model", "reading"], sort=False)
+    for axes, (names, rows) in zip(panels.flat, columns, strict=False):
         labels = [f"{row.learning_rate:g}, {row.p:g}" for row in rows.itertuples()]
         spread = 100 * rows["deviation"].astype(float).fillna(0)
         axes.errorbar(
             labels, 100 * rows["accuracy"], spread, fmt="o", label="measured, ± deviation"
         )
         axes.plot(labels, 100 * rows["published"], "kx", label="published")
-        axes.set_title(model)
+        axes.set_title(", ".join(filter(None, names)))
         axes.tick_params("x", rotation=90)
     figure.supxlabel("Learning rate, p")
     figure.supylabel("Test accuracy on ECG200 (%)")
@@ -83,7 +94,7 @@ def _draw(tables: Tables) -> Figure:
 STUDY = Study(
     name="ecg200-grid",
     about="Xue et al., Table 3: six models on ECG200 under nine settings",
-    runs=list({r.name: r for r in (_run(m, *s) for s in PUBLISHED for m in MODELS)}.values()),
+    runs=list({run.name: run for *_, run in _CELLS}.values()),
     seeds=20,
     measure=partial(train_and_score, every_epoch=True),
     tabulate=_tabulate,
@@ -91,6 +102,7 @@ STUDY = Study(
     headline=_headline,
     shown=(
         "model",
+        "reading",
         "learning_rate",
         "p",
         "accuracy",
@@ -102,5 +114,6 @@ STUDY = Study(
         "Measured: mean test accuracy over seeds after the last epoch. p is a standard deviation.",
         "As in the paper, each model's best setting is picked on the test rows, which flatters it.",
         "best_epoch_accuracy also picks each run's epoch on the test rows, which flatters it more.",
+        "Other readings of CosNet: unit-gain has no 1/√fan-in; p-on-phases leaves Ω out of p.",
     ),
 )

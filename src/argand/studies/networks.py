@@ -23,6 +23,12 @@ def build(model: str, shape: Sequence[int], outputs: int, options: Mapping[str, 
         case "CosCNet" if len(shape) == 1:
             one_channel = nn.Unflatten(1, (1, shape[0]))
             return nn.Sequential(one_channel, models.CosCNet((1, *shape), outputs, **options))
+        case "CosNet" if "phase_deviation" in options:
+            deviation = options.pop("phase_deviation")
+            cosnet = models.CosNet(shape[0], outputs, **options)
+            for phases in cosnet.phase_layers.parameters():
+                nn.init.normal_(phases, std=deviation)
+            return cosnet
         case "ASKL":
             return models.ASKL(shape[0], outputs, options.pop("widths")[0], **options)
         case "DCN1" | "DCN2":
