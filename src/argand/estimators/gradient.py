@@ -1,26 +1,17 @@
 """What the estimators that train by gradient share: a loss, a device and a checkpoint."""
 
 import numbers
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import torch
-from sklearn.utils import check_random_state
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from argand.estimators.base import ModuleEstimator
 from argand.training import Recipe, train
 from argand.training.loop import available_device
-
-
-@contextmanager
-def seeded(random_state: Any) -> Iterator[None]:
-    with torch.random.fork_rng(devices=[]), torch.enable_grad():
-        torch.default_generator.manual_seed(check_random_state(random_state).randint(2**31))
-        yield
 
 
 def task_loss(outputs: Tensor, targets: Tensor, reduction: str = "mean") -> Tensor:

@@ -12,7 +12,8 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from argand.errors import InputError
-from argand.estimators.gradient import GradientEstimator, seeded
+from argand.estimators.base import seeded
+from argand.estimators.gradient import GradientEstimator
 from argand.estimators.scaling import Scaling, as_tensor, pieces
 from argand.estimators.validation import Array
 from argand.models.envelope import EnvelopeFilter
