@@ -1,6 +1,8 @@
 """What every estimator shares: checked input, encoded targets, and a torch module that predicts."""
 
-from typing import Any, Self
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
@@ -19,11 +21,21 @@ from argand.models.scaled import Scaled
 from argand.progress import track
 
 
+@contextmanager
+def seeded(random_state: Any) -> Iterator[None]:
+    """Seed torch for a fit, with gradients on, and leave the caller's random state alone."""
+    with torch.random.fork_rng(devices=[]), torch.enable_grad():
+        torch.default_generator.manual_seed(check_random_state(random_state).randint(2**31))
+        yield
+
+
 class ModuleEstimator(BaseEstimator):  # type: ignore[misc]
     """An estimator whose predictions come from `module_`, which takes rows as users give them.
 
     A subclass takes `random_state` and `device`, and implements `_fit_module`.
     """
+
+    certificate_refusal: ClassVar[str | None] = None  # why held-out rows cannot certify it
 
     random_state: Any
     device: str | None
@@ -32,18 +44,18 @@ class ModuleEstimator(BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from the rows of `X` and their targets `y`."""
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)
         rows = check_rows(self, X, reset=True)
         if y is None:
             name = type(self).__name__
             raise InputError(f"{name} requires y to be passed, but the target y is None.")
         targets = self._fit_targets(y)
         check_consistent_length(rows, targets)
-        with torch.random.fork_rng(devices=[]), torch.enable_grad():
-            seed = check_random_state(self.random_state).randint(2**31)
-            torch.default_generator.manual_seed(seed)
+        self.seen_rows_ = SeenRows.of(rows)
+        with seeded(self.random_state):
             module = self._fit_module(rows, as_tensor(targets))
         self.module_ = self._in_target_units(module).eval()
-        self.seen_rows_ = SeenRows.of(rows)
         return self
 
     def __sklearn_is_fitted__(self) -> bool:

@@ -88,13 +88,20 @@ def certify(
         error, rmse, clip = float(losses.mean()), None, 1.0
         about = "the error rate"
     units = np.arange(len(losses)) if groups is None else _group_numbers(groups)
-    exact = subject.classes is not None and units.max() + 1 == len(losses)
+    exact = subject.classes is not None and units.max() + 1 == subject.fresh.sum() == len(losses)
 
-    # Repeats may be honest draws from a discrete distribution, or leaks. The bound on all rows
-    # holds in the first case and that on fresh rows in the second, so the larger holds in both.
+    # Repeats may be honest draws from a discrete distribution, or leaks and copies. The mean over
+    # all rows is right in the first case, and that over fresh rows in the second. So the bound
+    # takes the worse mean, and counts only the fresh rows as evidence.
     fresh = subject.fresh
-    candidates = [_mean_bound(losses[kept], units[kept], delta, exact) for kept in (..., fresh)]
-    value, samples, mean = max(candidates)
+    samples = len(np.unique(units[fresh]))
+    value = mean = 1.0
+    if samples:
+        mean = max(_mean_loss(losses, units), _mean_loss(losses[fresh], units[fresh]))
+        if exact:
+            value = clopper_pearson(round(mean * samples), samples, delta)
+        else:
+            value = bounded_mean_bound(mean, samples, delta)
     repeated = int((~fresh).sum())
     reason = None
     if not fresh.any():
@@ -102,7 +109,7 @@ def certify(
     elif repeated:
         reason = (
             f"{repeated:,} of the {len(losses):,} held-out rows repeat a training row or each "
-            "other. This is the larger of the bounds with them and without them."
+            "other. They add no evidence, and count only where they raise the loss."
         )
     independent = "Rows" if groups is None else "Groups of rows"
     bound = Bound(
@@ -122,16 +129,10 @@ def certify(
     return Certificate(bound, len(losses), repeated, error, rmse, subject.predictions)
 
 
-def _mean_bound(losses: Array, units: Array, delta: float, exact: bool) -> tuple[float, int, float]:
-    """The bound on a loss in [0, 1], the number of independent samples, and their mean."""
-    if not len(losses):
-        return 1.0, 0, 1.0
-    if exact:
-        errors = round(float(losses.sum()))
-        return clopper_pearson(errors, len(losses), delta), len(losses), errors / len(losses)
+def _mean_loss(losses: Array, units: Array) -> float:
+    """The mean over independent units of each one's mean loss."""
     _, unit, sizes = np.unique(units, return_inverse=True, return_counts=True)
-    mean = min(float(np.mean(np.bincount(unit, losses) / sizes)), 1.0)
-    return bounded_mean_bound(mean, len(sizes), delta), len(sizes), mean
+    return min(float(np.mean(np.bincount(unit, losses) / sizes)), 1.0)
 
 
 def _group_numbers(groups: Any) -> Array:

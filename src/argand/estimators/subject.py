@@ -27,6 +27,7 @@ class Subject:
 
 def subject_of(model: Any, X: Any, training_rows: Any, *, regression: bool) -> Subject:
     """Run `model` on `X`. `regression` says how to read the output of a bare torch module."""
+    _check_certifiable(model)
     if training_rows is None:
         return _own_estimator(model, X)
     rows, seen = _array(X), _array(training_rows)
@@ -56,10 +57,16 @@ def _own_estimator(model: Any, X: Any) -> Subject:
             f"A {type(model).__name__} does not remember its training rows. Pass them as "
             "training_rows=, so that held-out rows that repeat them are not counted."
         )
+    _check_certifiable(model)
     predictions = model.predict(X)
     fresh = _fresh(model.seen_rows_, check_rows(model, X, reset=False))
     classes, clip = getattr(model, "classes_", None), getattr(model, "loss_clip_", None)
     return Subject(predictions, fresh, classes, clip)
+
+
+def _check_certifiable(model: Any) -> None:
+    if isinstance(model, ModuleEstimator) and model.certificate_refusal:
+        raise InputError(model.certificate_refusal)
 
 
 def _fresh(seen: SeenRows, rows: Array) -> Array:
