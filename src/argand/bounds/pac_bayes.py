@@ -4,6 +4,7 @@ docs/proofs.md, section 11, derives them.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,7 +34,7 @@ def pac_bayes_bound(
     return kl_inverse(empirical_risk * n / left, budget)
 
 
-def label_price(shares: NDArray[np.float64]) -> float:
+def label_price(shares: NDArray[Any]) -> float:
     """The nats that it costs to learn the set of K labels from the sample, with K rows spent.
 
     `shares` are the labels' frequencies. K random rows show them all with probability K!·∏ shares.

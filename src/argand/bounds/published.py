@@ -52,7 +52,7 @@ def network_log_covering(network: Network, epsilon: float) -> float:
 def rademacher_bound(network: Network, loss_bound: float) -> float:
     """4M/n^(3/2) + 18·‖Z‖·√(2 ln 2W)·ln(n)·R_A/n; Chen et al., the end of appendix B.3."""
     check_positive(loss_bound=loss_bound)
-    return 4 * loss_bound / network.n**1.5 + 18 * _chained(_scale(network), network.n)
+    return 4 * loss_bound / math.pow(network.n, 1.5) + 18 * _chained(_scale(network), network.n)
 
 
 def iid_bound(

@@ -15,7 +15,6 @@ from argand.bounds.pac_bayes import gaussian_argmax_error, label_price
 from argand.errors import InputError
 from argand.estimators.base import Classifier
 from argand.estimators.pac_bayes_posterior import Sample, refined_posterior, shared_posterior
-from argand.estimators.repeats import SeenRows
 from argand.estimators.scaling import Scaling, as_tensor, pieces
 from argand.estimators.validation import Array, check_rows
 from argand.models.fixed_features import TableFeatures, WaveletFeatures
@@ -49,6 +48,7 @@ class PacBayesClassifier(Classifier):
     """
 
     module_: GaussianHead
+    any_length_: bool
 
     def __init__(
         self,
@@ -104,9 +104,7 @@ class PacBayesClassifier(Classifier):
 
     def _fit_module(self, rows: Array, targets: Tensor) -> nn.Module:
         device = available_device(self.device or "cpu")
-        evidence = weigh_evidence(
-            rows, targets.numpy(), self._groups, SeenRows.of(rows).cells(rows)
-        )
+        evidence = weigh_evidence(rows, targets.numpy(), self._groups, self.seen_rows_.cells(rows))
         if len(evidence.rows) < len(rows):
             rows, targets = rows[evidence.rows], targets[evidence.rows]
         features, spent, prices = self._fixed_features(rows, evidence)
@@ -115,8 +113,9 @@ class PacBayesClassifier(Classifier):
         classes = self.n_outputs_
         sample = Sample(embedded, targets.to(device), shares, classes, evidence.count, self.delta)
 
-        priors = [dict.fromkeys(widths, 1.0)]
-        priors += [dict.fromkeys(widths, _BACKGROUND) | {name: 1.0} for name in widths]
+        general = {name: features.scales[name] for name in widths}
+        muted = {name: _BACKGROUND * scale for name, scale in general.items()}
+        priors = [general, *(muted | {name: 1.0} for name in widths)]
         scales = _best_prior(sample, priors, widths)
         embedded *= _columns(scales, widths).to(device)
         posterior = refined_posterior(sample, shared_posterior(sample, steps=15), steps=40)
@@ -140,7 +139,7 @@ class PacBayesClassifier(Classifier):
 
     def _fixed_features(
         self, rows: Array, evidence: Evidence
-    ) -> tuple[nn.Module, int, dict[str, float]]:
+    ) -> tuple[TableFeatures | WaveletFeatures, int, dict[str, float]]:
         """The feature module, the rows that were spent on it, and its prices in nats."""
         if self.features == "coscnet":
             shape = rows.shape[1:] if rows.ndim > 2 else (1, rows.shape[1])

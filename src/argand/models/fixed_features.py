@@ -1,6 +1,7 @@
 """Features that are not trained, for a prior that owes nothing to the data.
 
 Each module maps a batch to named blocks of features, each with a norm of about 1 in each row.
+Its `scales` say how much a general-purpose prior makes of each block.
 """
 
 import math
@@ -25,12 +26,11 @@ class _Plan:
     phase_cells: int
     envelope_cells: int
     modulation_cells: int
-    waveform_weight: float
-    spectrum_weight: float
+    waveform_scale: float
 
 
-_SERIES = _Plan(4, 64, 24, 7, 1, 1.0, 1.0)
-_IMAGES = _Plan(12, 10, 7, 7, 5, 0.25, 0.25)
+_SERIES = _Plan(4, 64, 24, 7, 1, 1.0)
+_IMAGES = _Plan(12, 10, 7, 7, 5, 0.25)
 _LARGEST_IMAGE = 64  # pixels on a side; larger images are averaged down
 
 
@@ -38,8 +38,9 @@ class WaveletFeatures(nn.Module):
     """Complex Morlet filters at each octave, then pooled moduli and phases: a scattering network.
 
     Takes real or complex rows of `input_shape`, which is `(channels, length)` or
-    `(channels, height, width)`. Each row is scaled by its own values alone. NaN counts as the
-    row's background, and a series is padded or cut to the length in `input_shape`.
+    `(channels, height, width)`. Each row is scaled by its own values alone: a series channel by
+    channel, an image as a whole, which keeps its colours. NaN counts as the mean, and a series is
+    padded or cut to the length in `input_shape`.
     """
 
     filters: Tensor
@@ -54,6 +55,14 @@ class WaveletFeatures(nn.Module):
         self.input_shape, self.complex_input = tuple(input_shape), complex_input
         self.is_series = len(input_shape) == 2
         self.plan = _SERIES if self.is_series else _IMAGES
+        self.scales = {
+            "waveform": self.plan.waveform_scale,
+            "spectrum": 1.0,
+            "envelope": 1.4,
+            "level": 0.1,
+            "phase": 0.7,
+            "modulation": 1.0,
+        }
         bank = _series_filters if self.is_series else _image_filters
         self.register_buffer("filters", bank(4 if self.is_series else 6))
         self.register_buffer("modulation_filters", bank(1 if self.is_series else 4))
@@ -76,13 +85,13 @@ class WaveletFeatures(nn.Module):
             modulations = [torch.cat(modulations, 1)]
         waveform = _pooled(real_channels(x, 1), plan.waveform_cells)
         blocks = {
-            "waveform": plan.waveform_weight * _joined([waveform]),
-            "spectrum": plan.spectrum_weight * _joined([_contrast(spectrum)]),
-            "envelope": 1.4 * _joined(envelopes),
-            "level": 0.1 * _joined([_phasors(level, (0.25, 0.5, 1, 2, 4, 8)).to(waveform)]),
+            "waveform": _joined([waveform]),
+            "spectrum": _joined([_contrast(spectrum)]),
+            "envelope": _joined(envelopes),
+            "level": _joined([_phasors(level, (0.25, 0.5, 1, 2, 4, 8)).to(waveform)]),
         }
         if phases:
-            blocks["phase"] = 0.7 * _joined(phases)
+            blocks["phase"] = _joined(phases)
             blocks["modulation"] = _joined([_contrast(block) for block in modulations])
         return blocks
 
@@ -91,7 +100,9 @@ class WaveletFeatures(nn.Module):
         channels, *sizes = self.input_shape
         x = x.to(torch.complex128 if self.complex_input else torch.float64)
         x = x.reshape(len(x), channels, *sizes[:-1], -1)
-        x = F.pad(x, (0, sizes[-1] - x.shape[-1]), value=math.nan).flatten(2)
+        x = F.pad(x, (0, sizes[-1] - x.shape[-1]), value=math.nan)
+        shape = x.shape
+        x = x.reshape(len(x), channels if self.is_series else 1, -1)
         # Units of the largest value keep the squares of 1e200 and 1e-200 finite.
         peak = x.abs().nan_to_num().amax(2, keepdim=True).clamp(min=1e-300)
         known = ~x.isnan()
@@ -106,7 +117,7 @@ class WaveletFeatures(nn.Module):
         else:  # the root of the brightness brings out faint texture
             x = x - x.amin(2, keepdim=True)
             x = (x / x.amax(2, keepdim=True).clamp(min=1e-12)).sqrt()
-        x = x.to(torch.complex64 if self.complex_input else torch.float32).unflatten(2, sizes)
+        x = x.to(torch.complex64 if self.complex_input else torch.float32).reshape(shape)
         while not self.is_series and max(x.shape[2:]) > _LARGEST_IMAGE:
             x = _halved(x)
         return x, level
@@ -148,6 +159,7 @@ class TableFeatures(nn.Module):
         self.register_buffer("center", torch.zeros(parts, dtype=torch.float64))
         self.register_buffer("scale", torch.ones(parts, dtype=torch.float64))
         deviations = {"wide": 0.7, "middle": 1.5, "narrow": 3.0}
+        self.scales = dict.fromkeys(["linear", "additive", *deviations], 1.0)
         self.kernel_maps = nn.ModuleDict(
             {
                 name: SpectralKernelMap(parts, 256, deviation=spread / math.sqrt(parts), bias=True)
@@ -207,6 +219,8 @@ def _halved(x: Tensor) -> Tensor:
 
 def _pooled(x: Tensor, cells: int) -> Tensor:
     """Averages under Gaussian windows, on a grid of at most `cells` along each axis."""
+    while min(x.shape[2:]) > 32 * cells:  # keeps the windows of a long series small
+        x = _halved(x)
     for size in reversed(x.shape[2:]):
         count = min(cells, size)
         places = (torch.arange(size, device=x.device)[:, None] + 0.5) * count / size
