@@ -1,5 +1,7 @@
 """The complex dense layer."""
 
+import math
+
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -73,15 +75,15 @@ def linear(input: Tensor, weight_parts: Tensor, bias_parts: Tensor | None = None
 
     weight = torch.view_as_complex(weight_parts)
     if not input.is_complex():
-        return from_interleaved(_real_linear(input, to_interleaved(weight.T.contiguous()).T, bias))
+        return from_interleaved(real_linear(input, to_interleaved(weight.T.contiguous()).T, bias))
     if not _suits_onednn(input, weight_parts):
         offset = None if bias_parts is None else torch.view_as_complex(bias_parts)
         return functional.linear(input, weight, offset)
     # As a real product, one factor doubles in size. Let that be the smaller one.
     if input.numel() >= weight.numel():
         matrix = _real_rows(weight).flatten(0, 1)
-        return from_interleaved(_real_linear(to_interleaved(input), matrix, bias))
-    output = torch.complex(*_real_linear(_real_rows(input), weight_parts.flatten(1)).unbind(-2))
+        return from_interleaved(real_linear(to_interleaved(input), matrix, bias))
+    output = torch.complex(*real_linear(_real_rows(input), weight_parts.flatten(1)).unbind(-2))
     return output if bias_parts is None else output + torch.view_as_complex(bias_parts)
 
 
@@ -92,19 +94,22 @@ def _real_rows(z: Tensor) -> Tensor:
 
 def _suits_onednn(input: Tensor, weight: Tensor) -> bool:
     """On AMD's processors only oneDNN uses AVX-512, and so doubles the rate of torch's product."""
-    rows = input.shape[:-1].numel()
+    rows = math.prod(input.shape[:-1])
     return (
-        rows >= _FEWEST_ROWS
+        not torch.compiler.is_compiling()
+        and rows >= _FEWEST_ROWS
         and rows * weight.numel() >= _FEWEST_PRODUCTS
         and input.dtype.to_real() == weight.dtype == torch.float32
         and torch.backends.mkldnn.is_available()
         and torch.backends.mkldnn.enabled
         and torch.backends.cpu.get_cpu_capability() == "AVX512"
+        and not torch.is_autocast_enabled("cpu")
         and use_kernels(input, weight)
     )
 
 
-def _real_linear(input: Tensor, matrix: Tensor, bias: Tensor | None = None) -> Tensor:
+def real_linear(input: Tensor, matrix: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`torch.nn.functional.linear`, through oneDNN where that is faster."""
     if not _suits_onednn(input, matrix):
         return functional.linear(input, matrix, bias)
 

@@ -1,18 +1,23 @@
 """CosNet's layers (Xue et al.): the spectral kernel map Φ and the phase layer cos A + i sin A."""
 
 import math
+from functools import partial
 from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
-Size = int | tuple[int, ...]
+from argand.nn.conv.sliding import Size, Sliding
+from argand.nn.kernels.dispatch import accelerated, use_kernels
+from argand.nn.linear import linear
+from argand.nn.parts import from_parts, to_parts
+
+_FEWEST_ANGLES = 1 << 15  # that are worth loading Numba for
 
 
 def real_channels(z: Tensor, dim: int) -> Tensor:
     """Lay the real parts, then the imaginary parts, along `dim`. A real tensor stays as it is."""
-    return torch.cat(torch.view_as_real(z.resolve_conj()).unbind(-1), dim) if z.is_complex() else z
+    return torch.cat(to_parts(z).unbind(-1), dim) if z.is_complex() else z
 
 
 class PairedPhasors(nn.Module):
@@ -26,9 +31,24 @@ class PairedPhasors(nn.Module):
         self.dim = dim
 
     def forward(self, angles: Tensor) -> Tensor:
-        u, u_prime = angles.chunk(2, self.dim)
-        parts = torch.stack([u.cos() + u_prime.cos(), u.sin() + u_prime.sin()], -1)
-        return torch.view_as_complex(parts / math.sqrt(4 * u.shape[self.dim]))
+        scale = (2 * angles.shape[self.dim]) ** -0.5
+
+        def definition(angles: Tensor) -> tuple[Tensor]:
+            u, u_prime = angles.chunk(2, self.dim)
+            parts = torch.stack([u.cos() + u_prime.cos(), u.sin() + u_prime.sin()], -1)
+            return (from_parts(scale * parts),)
+
+        if (
+            not use_kernels(angles)
+            or angles.dtype != torch.float32
+            or angles.numel() < _FEWEST_ANGLES
+        ):
+            return definition(angles)[0]
+        from argand.nn.kernels.phasors import paired_phasors
+
+        return accelerated(definition, partial(paired_phasors, dim=self.dim, scale=scale), angles)[
+            0
+        ]
 
 
 class _SpectralKernel(nn.Module):
@@ -53,7 +73,7 @@ class _SpectralKernel(nn.Module):
         if x.is_complex() and not self.complex_input:
             raise TypeError("This layer was built for real input. Pass complex_input=True.")
         if self.complex_input and not x.is_complex():
-            x = torch.complex(x, torch.zeros_like(x))
+            x = from_parts(to_parts(x))
         features: Tensor = self.phasors(self.frequencies(real_channels(x, self.phasors.dim)))
         return features
 
@@ -80,7 +100,7 @@ class SpectralKernelMap(_SpectralKernel):
 
 
 class _SpectralKernelConv(_SpectralKernel):
-    dims: ClassVar[int]
+    dimensions: ClassVar[int]
 
     def __init__(
         self,
@@ -95,7 +115,7 @@ class _SpectralKernelConv(_SpectralKernel):
         deviation: float | None = None,
         bias: bool = False,
     ) -> None:
-        frequencies = getattr(nn, f"Conv{self.dims}d")(
+        frequencies = getattr(nn, f"Conv{self.dimensions}d")(
             in_channels * (1 + complex_input),
             2 * out_channels,
             kernel_size,
@@ -104,23 +124,24 @@ class _SpectralKernelConv(_SpectralKernel):
             dilation,
             bias=bias,
         )
-        super().__init__(frequencies, -1 - self.dims, complex_input, deviation)
+        super().__init__(frequencies, -1 - self.dimensions, complex_input, deviation)
 
 
 class SpectralKernelConv1d(_SpectralKernelConv):
     """`SpectralKernelMap` with filters for Ω and Ω′, the paper's CRL, on `(N, C, L)`."""
 
-    dims = 1
+    dimensions = 1
 
 
 class SpectralKernelConv2d(_SpectralKernelConv):
     """`SpectralKernelMap` with filters for Ω and Ω′, the paper's CRL, on `(N, C, H, W)`."""
 
-    dims = 2
+    dimensions = 2
 
 
 class _PhaseLayer(nn.Module):
     bias = None
+    bias_parts: Tensor | None = None
 
     def __init__(self, shape: tuple[int, ...], deviation: float | None, gain: float) -> None:
         super().__init__()
@@ -134,8 +155,11 @@ class _PhaseLayer(nn.Module):
     @property
     def weight(self) -> Tensor:
         """gain · (cos A + i sin A)."""
-        parts = torch.stack([self.phase.cos(), self.phase.sin()], -1)
-        return torch.view_as_complex(self.gain * parts)
+        return from_parts(self.weight_parts)
+
+    @property
+    def weight_parts(self) -> Tensor:
+        return self.gain * torch.stack([self.phase.cos(), self.phase.sin()], -1)
 
 
 class PhaseLinear(_PhaseLayer):
@@ -157,16 +181,10 @@ class PhaseLinear(_PhaseLayer):
         self.in_features, self.out_features = in_features, out_features
 
     def forward(self, h: Tensor) -> Tensor:
-        weight = self.weight
-        return F.linear(h.to(weight.dtype), weight)
+        return linear(h, self.weight_parts)
 
 
-class _PhaseConv(_PhaseLayer):
-    dims: ClassVar[int]
-    groups = 1
-    padding_mode = "zeros"
-    transposed = False
-
+class _PhaseConv(_PhaseLayer, Sliding):
     def __init__(
         self,
         in_channels: int,
@@ -179,28 +197,17 @@ class _PhaseConv(_PhaseLayer):
         deviation: float | None = None,
         gain: float = 1.0,
     ) -> None:
-        super().__init__((out_channels, in_channels, *self._each(kernel_size)), deviation, gain)
-        self.in_channels, self.out_channels = in_channels, out_channels
-        self.kernel_size, self.stride = self._each(kernel_size), self._each(stride)
-        self.padding = padding if isinstance(padding, str) else self._each(padding)
-        self.dilation, self.output_padding = self._each(dilation), self._each(0)
-
-    def _each(self, size: Size) -> tuple[int, ...]:
-        return (size,) * self.dims if isinstance(size, int) else tuple(size)
-
-    def forward(self, h: Tensor) -> Tensor:
-        weight = self.weight
-        convolve = F.conv1d if self.dims == 1 else F.conv2d
-        return convolve(h.to(weight.dtype), weight, None, self.stride, self.padding, self.dilation)
+        shape = self._configure(in_channels, out_channels, kernel_size, stride, padding, dilation)
+        super().__init__(shape, deviation, gain)
 
 
 class PhaseConv1d(_PhaseConv):
     """`PhaseLinear` with filters for A, the paper's CC, on complex `(N, C, L)`."""
 
-    dims = 1
+    dimensions = 1
 
 
 class PhaseConv2d(_PhaseConv):
     """`PhaseLinear` with filters for A, the paper's CC, on complex `(N, C, H, W)`."""
 
-    dims = 2
+    dimensions = 2

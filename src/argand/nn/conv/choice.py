@@ -1,17 +1,24 @@
-"""Chooses the algorithm for a convolution from its shapes alone, never by timing it."""
+"""Chooses a convolution's algorithm by estimates of its cost. Nothing is timed, so runs repeat."""
 
+import math
 from collections.abc import Callable
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import torch
 from torch import Tensor
 
+from argand.errors import InputError
 from argand.nn.conv import direct
 from argand.nn.conv.geometry import Geometry
 from argand.nn.kernels.dispatch import accelerated, use_kernels
 
-# Smaller work is over before Numba has loaded, or has read its arguments.
-_FEWEST_PRODUCTS = 1 << 21
+if TYPE_CHECKING:
+    from argand.nn.conv.tiling import Tiling
+
+# What it costs to set up the Fourier kernels. Work below this never loads Numba.
+_SETUP_NANOSECONDS = 2e5
+# Products for each entry read or written, beyond which saving one in four pays for more copies.
+_ARITHMETIC_BOUND = 200
 
 
 class Pooling(NamedTuple):
@@ -22,6 +29,25 @@ class Pooling(NamedTuple):
     definition: Callable[[Tensor], Tensor]
 
 
+class _Work(NamedTuple):
+    channels: tuple[int, int]  # in and out, of one group
+    output_size: tuple[int, ...]
+    pairings: int  # how often a group's channels are all multiplied with each other
+    entries: int  # of the input and the output
+
+    @classmethod
+    def of(cls, input: Tensor, weight: Tensor, geometry: Geometry) -> "_Work":
+        samples, _, *size = input.shape
+        rows, columns, *kernel_size, _ = weight.shape
+        inputs, outputs = columns, rows // geometry.groups
+        output_size = geometry.output_size(size, kernel_size)
+        if geometry.transposed:
+            inputs, outputs = outputs, inputs
+        places = samples * geometry.groups * math.prod(size if geometry.transposed else output_size)
+        entries = input.numel() + samples * geometry.groups * outputs * math.prod(output_size)
+        return cls((inputs, outputs), output_size, places * math.prod(kernel_size), entries)
+
+
 def convolve(
     input: Tensor,
     weight: Tensor,
@@ -30,34 +56,71 @@ def convolve(
     pooling: Pooling | None = None,
 ) -> Tensor:
     """Convolve a real or complex batch. `weight` and `bias` hold parts on their last axis."""
-
-    def definition(input: Tensor, weight: Tensor, bias: Tensor | None, *_: Tensor) -> Tensor:
-        output = direct.convolve(input, weight, bias, geometry)
+    if torch.compiler.is_compiling():
+        output = direct.interleaved(input, weight, bias, geometry)
         return output if pooling is None else pooling.definition(output)
 
-    if not _fourier_applies(input, weight, geometry):
-        return definition(input, weight, bias)
+    work = _Work.of(input, weight, geometry)
+    if min(work.output_size) < 1:
+        raise InputError(
+            f"An input of size {tuple(input.shape[2:])} is too small for a filter that spans "
+            f"{geometry.spans(weight.shape[2:-1])}, with padding {geometry.padding}"
+        )
+    separate = _prefers_three_products(input, weight, work)
 
-    from argand.nn.conv.fourier import FourierConvolution
+    def definition(input: Tensor, weight: Tensor, bias: Tensor | None, *_: Tensor) -> tuple[Tensor]:
+        algorithm = direct.three_products if separate else direct.interleaved
+        output = algorithm(input, weight, bias, geometry)
+        return (output if pooling is None else pooling.definition(output),)
+
+    window = pooling.window if pooling else (1,) * len(work.output_size)
+    tiling = _faster_tiling(input, weight, geometry, work, window)
+    if tiling is not None:
+        from argand.nn.conv.fourier import FourierConvolution
+
+        fourier = FourierConvolution(tiling, pooling.kind if pooling else None)
+        inputs = [input, weight, weight.new_zeros(work.channels[1], 2) if bias is None else bias]
+        if pooling and torch.is_grad_enabled():
+            inputs.append(fourier.winners())
+        (output,) = accelerated(definition, fourier.forward, *inputs)
+        if fourier.finite:  # or a transform has spread NaN beyond the filter's reach
+            return output
+    return definition(input, weight, bias)[0]
+
+
+def _prefers_three_products(input: Tensor, weight: Tensor, work: _Work) -> bool:
+    if not input.is_complex() or torch.is_autocast_enabled(input.device.type):
+        return False
+    return (
+        not input.is_cpu
+        or work.pairings * math.prod(work.channels) > _ARITHMETIC_BOUND * work.entries
+        or weight.numel() > 2 * work.entries  # interleaving would double the filters
+        or (work.channels[0] == 1 < input.shape[1])  # torch has a kernel for depthwise filters
+    )
+
+
+def _faster_tiling(
+    input: Tensor, weight: Tensor, geometry: Geometry, work: _Work, window: tuple[int, ...]
+) -> "Tiling | None":
+    """The best tiling, if the Fourier kernels apply and should beat a direct convolution."""
+    inputs, outputs = work.channels
+    product = 0.035 if input.is_complex() else 0.02
+    # Narrow layers leave part of each register idle.
+    nanoseconds = product * work.pairings * (inputs + 4) * (outputs + 4) + 2 * work.entries
+    if not (
+        nanoseconds > _SETUP_NANOSECONDS
+        and geometry.groups == 1
+        and input.dtype.to_real() == weight.dtype == torch.float32
+        and all(size >= least for size, least in zip(work.output_size, window, strict=True))
+        and input.shape[2:].numel() + math.prod(work.output_size) < 2**31
+        and not torch.is_autocast_enabled("cpu")
+        and use_kernels(input, weight)
+    ):
+        return None
+
     from argand.nn.conv.tiling import best_tiling
 
-    outputs = weight.shape[int(geometry.transposed)]
-    window = pooling.window if pooling else (1,) * len(geometry.stride)
     tiling = best_tiling(input.shape, outputs, weight.shape[2:-1], geometry, window)
-    fourier = FourierConvolution(tiling, pooling.kind if pooling else None)
-    inputs = [input, weight, weight.new_zeros(outputs, 2) if bias is None else bias]
-    if pooling and torch.is_grad_enabled():
-        inputs.append(fourier.winners())
-    (output,) = accelerated(lambda *given: (definition(*given),), fourier.forward, *inputs)
-    # A transform spreads NaN over its whole tile, and not only where the filter meets it.
-    return output if fourier.finite else definition(input, weight, bias)
-
-
-def _fourier_applies(input: Tensor, weight: Tensor, geometry: Geometry) -> bool:
-    return (
-        use_kernels(input, weight)
-        and geometry.groups == 1
-        and min(geometry.output_size(input.shape[2:], weight.shape[2:-1])) > 1
-        and input.dtype.to_real() == weight.dtype == torch.float32
-        and input.numel() // input.shape[1] * weight.numel() >= _FEWEST_PRODUCTS
-    )
+    # The backward pass gives each thread whole samples.
+    idle = max(torch.get_num_threads() / len(input), 1) if input.requires_grad else 1
+    return tiling if tiling.nanoseconds * idle + _SETUP_NANOSECONDS < nanoseconds else None

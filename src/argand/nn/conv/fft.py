@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from argand.nn.conv.simd import LANES, broadcast, fill, kernel, load, store, swapped
+from argand.jit import borrowing_kernel
+from argand.nn.conv.simd import LANES, broadcast, fill, load, store, swapped
 
 Complexes = NDArray[np.complex64]
 
@@ -45,20 +46,20 @@ def plan_transform(shape: tuple[int, ...]) -> Transform:
     return Transform(math.prod(shape), table, twiddles.astype(np.complex64))
 
 
-@kernel
+@borrowing_kernel
 def fft(tile: Complexes, transform: Transform) -> None:
     for step in range(len(transform.passes)):
         _pass(tile, transform, step, False)
 
 
-@kernel
+@borrowing_kernel
 def inverse_fft(tile: Complexes, transform: Transform) -> None:
     """The inverse of `fft`, times the number of points."""
     for step in range(len(transform.passes) - 1, -1, -1):
         _pass(tile, transform, step, True)
 
 
-@kernel
+@borrowing_kernel
 def _pass(tile: Complexes, transform: Transform, step: int, inverse: bool) -> None:
     radix, legs, first = transform.passes[step]
     twiddles = transform.twiddles[int(inverse)]
@@ -89,6 +90,6 @@ def _pass(tile: Complexes, transform: Transform, step: int, inverse: bool) -> No
             at += radix * leg
 
 
-@kernel
+@borrowing_kernel
 def _twiddled(z: Any, twiddles: Complexes, at: int, wanted: bool) -> Any:
     return z * broadcast(twiddles, at) + swapped(z) * broadcast(twiddles, at + 1) if wanted else z

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any, Literal
 
-import torch
 from torch import Tensor
 from torch.nn import Module, Sequential
 from torch.nn.modules import module as torch_module
@@ -28,7 +27,7 @@ _HOOKS = "_forward_pre_hooks", "_forward_hooks", "_backward_pre_hooks", "_backwa
 def run_fused(layers: Sequential, input: Tensor) -> Tensor:
     """`layers(input)`. Where a tracer or a hook is watching, each layer is called in turn."""
     rest: list[Any] = list(layers)
-    if not use_kernels(input) or torch.overrides.has_torch_function((input,)) or _hooked(layers):
+    if not use_kernels(input) or _hooked(layers):
         output: Tensor = layers(input)
         return output
     while rest:

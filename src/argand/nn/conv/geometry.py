@@ -30,3 +30,12 @@ class Geometry(NamedTuple):
         if self.transposed:
             return tuple((n - 1) * s - 2 * p + span + extra for n, span, s, p, extra in axes)
         return tuple((n + 2 * p - span) // s + 1 for n, span, s, p, _ in axes)
+
+    def with_leading_axis(self) -> "Geometry":
+        """The same convolution, with an axis of length 1 before the others."""
+        return self._replace(
+            stride=(1, *self.stride),
+            padding=(0, *self.padding),
+            dilation=(1, *self.dilation),
+            output_padding=(0, *self.output_padding),
+        )

@@ -3,30 +3,19 @@
 Each takes real or complex input, with or without a batch axis, and returns a complex tensor.
 """
 
-from collections.abc import Iterable, Sequence
-from typing import ClassVar
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 from torch.types import Device
 
 from argand.errors import InputError
-from argand.nn.conv.choice import convolve
-from argand.nn.conv.geometry import Geometry
+from argand.nn.conv.sliding import Size, Sliding
 from argand.nn.linear import Affine
-from argand.nn.parts import from_parts, to_parts
-
-Size = int | Sequence[int]
-
-_PADDING_MODES = ("zeros", "reflect", "replicate", "circular")
 
 
-class Conv(Affine):
-    """What every convolution shares, in any number of dimensions, transposed or not."""
-
-    dimensions: ClassVar[int]
-    transposed: ClassVar[bool] = False
+class Conv(Affine, Sliding):
+    """A convolution with free complex weights, in any number of dimensions, transposed or not."""
 
     def __init__(
         self,
@@ -42,93 +31,9 @@ class Conv(Affine):
         device: Device = None,
         dtype: torch.dtype | None = None,
     ) -> None:
-        if groups < 1 or in_channels % groups or out_channels % groups:
-            raise InputError(
-                f"groups must be a positive divisor of in_channels ({in_channels}) and "
-                f"out_channels ({out_channels}), not {groups}"
-            )
-        modes = _PADDING_MODES[:1] if self.transposed else _PADDING_MODES
-        if padding_mode not in modes:
-            raise InputError(f"padding_mode must be one of {modes}, not {padding_mode!r}")
-        kernel_size = self._per_axis("kernel_size", kernel_size, least=1)
-        stride = self._per_axis("stride", stride, least=1)
-        if not isinstance(padding, str):
-            padding = self._per_axis("padding", padding, least=0)
-        elif self.transposed or padding not in ("same", "valid"):
-            raise InputError(f"{type(self).__name__} does not take padding={padding!r}")
-        elif padding == "same" and max(stride) > 1:
-            raise InputError(f"padding='same' needs a stride of 1, not {stride}")
-
-        rows, columns = (in_channels, out_channels)[:: 1 if self.transposed else -1]
-        shape = (rows, columns // groups, *kernel_size)
+        window = kernel_size, stride, padding, dilation
+        shape = self._configure(in_channels, out_channels, *window, groups, padding_mode)
         super().__init__(shape, out_channels if bias else None, device, dtype)
-        self.in_channels, self.out_channels, self.groups = in_channels, out_channels, groups
-        self.kernel_size, self.stride = kernel_size, stride
-        self.padding, self.padding_mode = padding, padding_mode
-        self.dilation = self._per_axis("dilation", dilation, least=1)
-        self.output_padding = (0,) * self.dimensions
-
-    def forward(self, input: Tensor) -> Tensor:
-        return self._convolve(input, self.output_padding)
-
-    def prepare(self, input: Tensor) -> tuple[Tensor, Geometry]:
-        """The input as a batch, with any padding that the geometry cannot express."""
-        batch = self._batched(input)
-        margins = self._margins()
-        padding = tuple(before for before, _ in margins)
-        if self.padding_mode != "zeros" or any(before != after for before, after in margins):
-            batch, padding = _pad(batch, margins, self.padding_mode), (0,) * self.dimensions
-        return batch, Geometry(
-            self.stride, padding, self.dilation, self.transposed, self.output_padding, self.groups
-        )
-
-    def extra_repr(self) -> str:
-        ones, zeros = (1,) * self.dimensions, (0,) * self.dimensions
-        defaults = {
-            "kernel_size": None,
-            "stride": None,
-            "padding": zeros,
-            "dilation": ones,
-            "output_padding": zeros,
-            "groups": 1,
-            "padding_mode": "zeros",
-        }
-        words = [str(self.in_channels), str(self.out_channels)]
-        words += [f"{k}={getattr(self, k)}" for k in defaults if getattr(self, k) != defaults[k]]
-        return ", ".join(words + ["bias=False"] * (self.bias_parts is None))
-
-    def _convolve(self, input: Tensor, output_padding: tuple[int, ...]) -> Tensor:
-        batch, geometry = self.prepare(input)
-        geometry = geometry._replace(output_padding=output_padding)
-        output = convolve(batch, self.weight_parts, self.bias_parts, geometry)
-        return output if input.dim() == batch.dim() else output.view(output.shape[1:])
-
-    def _batched(self, input: Tensor) -> Tensor:
-        axes = self.dimensions + 1
-        if input.dim() not in (axes, axes + 1) or input.shape[-axes] != self.in_channels:
-            shape = ", ".join([str(self.in_channels), *"DHW"[-self.dimensions :]])
-            raise InputError(
-                f"{type(self).__name__} expected (N, {shape}) or ({shape}), "
-                f"got {tuple(input.shape)}"
-            )
-        return input if input.dim() > axes else input.view(1, *input.shape)
-
-    def _margins(self) -> list[tuple[int, int]]:
-        if not isinstance(self.padding, str):
-            return [(margin, margin) for margin in self.padding]
-        if self.padding == "valid":
-            return [(0, 0)] * self.dimensions
-        totals = [d * (k - 1) for d, k in zip(self.dilation, self.kernel_size, strict=True)]
-        return [(total // 2, total - total // 2) for total in totals]
-
-    def _per_axis(self, name: str, size: Size, least: int) -> tuple[int, ...]:
-        sizes = tuple(size) if isinstance(size, Iterable) else (size,)
-        if len(sizes) not in (1, self.dimensions) or min(sizes) < least:
-            raise InputError(
-                f"{type(self).__name__}'s {name} must be one integer of at least {least}, "
-                f"or one for each axis; got {size!r}"
-            )
-        return sizes * (self.dimensions // len(sizes))
 
 
 class _ConvTranspose(Conv):
@@ -209,12 +114,3 @@ class ConvTranspose3d(_ConvTranspose):
     """The transpose of `Conv3d`. As in torch, the weights are not conjugated."""
 
     dimensions = 3
-
-
-def _pad(batch: Tensor, margins: list[tuple[int, int]], mode: str) -> Tensor:
-    widths = [width for margin in reversed(margins) for width in margin]
-    mode = "constant" if mode == "zeros" else mode
-    if not (batch.is_complex() and torch.compiler.is_compiling()):
-        return functional.pad(batch, widths, mode)
-    parts = [functional.pad(part, widths, mode) for part in to_parts(batch).unbind(-1)]
-    return from_parts(torch.stack(parts, -1))

@@ -7,14 +7,15 @@ A `chunk` of blocks at a time goes the whole way, so that its spectra stay in th
 
 import cmath
 
+from argand.jit import borrowing_kernel
 from argand.nn.conv.fft import Complexes, Transform
-from argand.nn.conv.simd import LANES, broadcast, fill, imags, kernel, load, reals, store, swapped
+from argand.nn.conv.simd import LANES, broadcast, fill, imags, load, reals, store, swapped
 from argand.nn.conv.tiles import Tiled, analyse, synthesise
 
 ROWS = 4  # of a product, computed together
 
 
-@kernel
+@borrowing_kernel
 def forward(
     source: Tiled,
     target: Tiled,
@@ -44,7 +45,7 @@ def forward(
     return cmath.isfinite(total)
 
 
-@kernel
+@borrowing_kernel
 def backward(
     source: Tiled,
     gradient: Tiled,
@@ -79,12 +80,12 @@ def backward(
             synthesise(target, first, last, transform, tile, x, 0, True)
 
 
-@kernel
+@borrowing_kernel
 def _in_lanes(count: int) -> int:
     return (count + LANES - 1) // LANES * LANES
 
 
-@kernel
+@borrowing_kernel
 def _multiply(
     left: Complexes,
     steps: tuple[int, int],

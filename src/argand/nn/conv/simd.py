@@ -10,7 +10,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import numba
 from llvmlite import binding, ir
 from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
@@ -130,6 +129,3 @@ imags = _rearranged(1, 1)  # (im, im)
 _arithmetic(operator.add, "fadd")
 _arithmetic(operator.sub, "fsub")
 _arithmetic(operator.mul, "fmul")
-
-# As `argand.jit.kernel`, but with no reference counts, so these kernels cannot allocate.
-kernel = numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from argand.jit import borrowing_kernel
 from argand.nn.conv.fft import Complexes, Transform, fft, inverse_fft
 from argand.nn.conv.simd import (
     LANES,
@@ -18,7 +19,6 @@ from argand.nn.conv.simd import (
     gather_real,
     if_less,
     imags,
-    kernel,
     load,
     reals,
     scatter,
@@ -45,7 +45,7 @@ class Tiled(NamedTuple):
     winners: Complexes  # for each part that the rule kept, 1 + its place in the window; or 0
 
 
-@kernel
+@borrowing_kernel
 def analyse(
     tensor: Tiled,
     start: int,
@@ -70,7 +70,7 @@ def analyse(
                 store(spectrum, point * row + at, load(tile, point * LANES))
 
 
-@kernel
+@borrowing_kernel
 def synthesise(
     tensor: Tiled,
     start: int,
@@ -94,7 +94,7 @@ def synthesise(
             _scatter(tensor, block, column, tile, add)
 
 
-@kernel
+@borrowing_kernel
 def _locate(tensor: Tiled, block: int, column: int) -> tuple[int, int, int, int]:
     """A column's tile position, its first entry, the length of a plane, and its last lane."""
     group, position = divmod(block, len(tensor.entries))
@@ -104,7 +104,7 @@ def _locate(tensor: Tiled, block: int, column: int) -> tuple[int, int, int, int]
     return position, first * step, step, min(LANES, size - column, len(tensor.planes) - first) - 1
 
 
-@kernel
+@borrowing_kernel
 def _gather(tensor: Tiled, block: int, column: int, tile: Complexes) -> None:
     position, first, step, last = _locate(tensor, block, column)
     planes, entries, windows = tensor.planes, tensor.entries[position], tensor.windows
@@ -120,7 +120,7 @@ def _gather(tensor: Tiled, block: int, column: int, tile: Complexes) -> None:
             store(tile, windows[window, 0] * LANES, if_less(lanes, count, z, zero))
 
 
-@kernel
+@borrowing_kernel
 def _scatter(tensor: Tiled, block: int, column: int, tile: Complexes, add: bool) -> None:
     position, first, step, last = _locate(tensor, block, column)
     planes, entries, windows = tensor.planes, tensor.entries[position], tensor.windows
@@ -134,7 +134,7 @@ def _scatter(tensor: Tiled, block: int, column: int, tile: Complexes, add: bool)
             scatter(z, planes, first + entries[window], step, last)
 
 
-@kernel
+@borrowing_kernel
 def _pool(tensor: Tiled, column: int, tile: Complexes) -> None:
     """Leave each window's winner at its first point."""
     windows, zero, one = tensor.windows, fill(0.0, 0.0), fill(1.0, 1.0)
@@ -156,7 +156,7 @@ def _pool(tensor: Tiled, column: int, tile: Complexes) -> None:
             store(tensor.winners, at, if_less(zero, best, winner, zero))
 
 
-@kernel
+@borrowing_kernel
 def _unpool(tensor: Tiled, column: int, tile: Complexes) -> None:
     """Move the gradient at each window's first point to its winner."""
     windows, zero, one = tensor.windows, fill(0.0, 0.0), fill(1.0, 1.0)

@@ -21,8 +21,11 @@ from argand.nn.conv.simd import LANES
 
 Table = NDArray[np.int32]
 
-_LENGTHS = sorted(2**i * 3**j for i in range(18) for j in range(4))
+_LENGTHS = sorted(2**i * 3**j for i in range(32) for j in range(4))
 _POINTS_IN_CACHE = 600  # a tile of more points outgrows the first-level cache
+_FILTERS_IN_CACHE = (
+    2_500_000  # with this many entries in their spectrum, products take twice as long
+)
 
 
 class Axis(NamedTuple):
@@ -131,11 +134,13 @@ def best_tiling(
     def nanoseconds(lengths: tuple[int, ...]) -> float:
         points = math.prod(lengths)
         tiles = samples * math.prod(a.tiles(n) for a, n in zip(axes, lengths, strict=True))
-        passes = sum(len(radices(n)) for n in lengths)
-        transform = 0.25 + 20 / points + passes * (0.055 if points <= _POINTS_IN_CACHE else 0.12)
-        product = 0.04 * (in_channels + 2) * padded(out_channels, LANES)
-        filters = 2 * transform * in_channels * padded(out_channels, LANES)
-        return points * (tiles * (transform * (in_channels + out_channels) + product) + filters)
+        passes = sum(len(radices(n)) for n in lengths) * (1 if points <= _POINTS_IN_CACHE else 2)
+        # For each point of each plane: moving it, in runs as long as the last axis, and the FFT.
+        transform = 0.3 + 2 / lengths[-1] + 20 / points + 0.08 * passes
+        filters = in_channels * padded(out_channels, LANES)
+        product = 0.045 * (filters + 2 * out_channels) * (1 + points * filters / _FILTERS_IN_CACHE)
+        per_tile = transform * (in_channels + out_channels) + product
+        return points * (tiles * per_tile + 2 * transform * filters)
 
     lengths = min(itertools.product(*(axis.lengths() for axis in axes)), key=nanoseconds)
     channels = in_channels, out_channels
