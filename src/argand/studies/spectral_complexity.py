@@ -73,6 +73,7 @@ def _measure(run: Run, samples: Samples, trainer: Trainer) -> History:
             record |= {f"s{depth}": layer.spectral, f"b{depth}": layer.rows}
         return record | {
             "norm_product": math.prod(layer.spectral for layer in layers),
+            "norm_product_upper": analysis.spectral_norm_product,
             "spectral_complexity": spectral_complexity(layers),
             "bound": theorem(facts, record["train_distance"], LOSS_BOUND).value or math.inf,
             "norms_seconds": watch.lap(),

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from argand.data import read
+from argand.data import Dataset, read
 from argand.data.collections.members import members
 from argand.errors import InputError, require
 from argand.progress import track
@@ -33,13 +33,17 @@ class Split:
 def file_pair(folder: Path, train: str, test: str) -> Split | None:
     """Two files that `argand.read` knows, named by glob patterns."""
     files = _first_of_each(folder, train, test)
-    return Split(*map(_labelled, files)) if files else None
+    return Split(*(_labelled(read(file), file) for file in files)) if files else None
 
 
 def table(folder: Path, pattern: str) -> Split | None:
     """One file that `argand.read` knows, with the target last."""
     files = _first_of_each(folder, pattern)
-    return Split(_labelled(files[0]), None) if files else None
+    return (
+        Split(_labelled(read(files[0], target=-1, task="regression"), files[0]), None)
+        if files
+        else None
+    )
 
 
 def workbook(folder: Path, pattern: str) -> Split | None:
@@ -134,8 +138,7 @@ def _first_of_each(folder: Path, *patterns: str) -> Sequence[Path]:
     return [paths[0] for paths in found] if all(found) else []
 
 
-def _labelled(path: Path) -> Part:
-    dataset = read(path)
+def _labelled(dataset: Dataset, path: Path) -> Part:
     if dataset.y is None:
         raise InputError(f"{path} has no labels, in it or beside it.")
     return Part(dataset.X, dataset.y)
