@@ -1,0 +1,74 @@
+"""The batch that a module is traced on, and the checks that one trace tells the whole story."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike, NDArray
+from torch import Tensor, nn
+
+from argand.analysis.trace import SAMPLES, Trace, trace
+from argand.errors import InputError
+
+
+def probe_batch(module: nn.Module, inputs: Tensor | ArrayLike) -> Tensor:
+    """Copies of the first row. An array takes the device and precision of the module."""
+    if not isinstance(module, nn.Module):
+        raise InputError(
+            f"Expected a torch.nn.Module; got {type(module).__name__}. "
+            f"For a fitted estimator, pass its module_."
+        )
+    rows = inputs if isinstance(inputs, Tensor) else np.asarray(inputs)
+    if rows.ndim < 2 or 0 in rows.shape:
+        raise InputError(
+            f"inputs is a batch (rows, ...) of at least one row; got {tuple(rows.shape)}."
+        )
+    row = rows[:1].detach() if isinstance(rows, Tensor) else like_module(rows[:1], module)
+    return torch.cat([row] * SAMPLES)
+
+
+def like_module(rows: NDArray[Any], module: nn.Module) -> Tensor:
+    """An array as a tensor on the module's device, in its precision."""
+    tensor, like = torch.from_numpy(rows.copy()), next(module.parameters(), torch.zeros(()))
+    dtype = like.dtype.to_complex() if tensor.is_complex() else like.dtype.to_real()
+    return tensor.to(like.device, dtype)
+
+
+def checked_trace(module: nn.Module, batch: Tensor) -> Trace:
+    """Trace `batch`, then again with its last row changed, which must change nothing else.
+
+    That catches what no single trace shows: noise, state, rows that affect each other, and code
+    outside torch that passes the input on in what looks like a constant.
+    """
+    other = batch.clone()
+    if batch.is_floating_point() or batch.is_complex():
+        generator = torch.Generator().manual_seed(0)
+        other[-1] = torch.randn(batch.shape[1:], dtype=batch.dtype, generator=generator)
+    else:
+        other[-1] = batch[-1] == 0
+    first, second = trace(module, batch), trace(module, other)
+    name = type(module).__name__
+    if [call.place for call in first.calls] != [call.place for call in second.calls]:
+        raise InputError(f"{name} runs different operations from one call to the next.")
+    for call, again in zip(first.calls, second.calls, strict=True):
+        pairs = zip(call.constants, again.constants, strict=True)
+        if not all(a is b or _alike(a, b, 0.0) for a, b in pairs):
+            raise InputError(
+                f"An argument of {call.place} changes from one call to the next: it is random, or "
+                f"is made from the input outside torch. analyze needs a fixed function."
+            )
+    for output, repeat in zip(first.outputs, second.outputs, strict=True):
+        a, b = output.tensor, repeat.tensor
+        if a.shape[:1] != (SAMPLES,) or not _alike(a[0], b[0], 1e-3):
+            raise InputError(
+                f"{name} must give one output row for each input row, from that row alone, even "
+                f"in eval mode. Check that the first axis of inputs is the batch."
+            )
+    return first
+
+
+def _alike(a: Tensor, b: Tensor, tolerance: float) -> bool:
+    if a.shape != b.shape or not (a.is_floating_point() or a.is_complex()) or not a.numel():
+        return torch.equal(a, b)
+    size = float(a.abs().nan_to_num(0, 0).max())
+    return torch.allclose(a, b, rtol=0, atol=tolerance * size, equal_nan=True)

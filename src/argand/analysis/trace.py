@@ -1,0 +1,264 @@
+"""Runs a module, and records each operation that its input flows through."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
+
+from argand.analysis.facts import function_name, module_rule, names
+from argand.errors import InputError
+
+SAMPLES = 2  # the fewest rows that show whether a module mixes the rows of a batch
+
+# These read a tensor's shape or type, and none of its values.
+_METADATA = names(
+    """data_ptr device dim dtype element_size empty_like full_like get_device grad_fn is_complex
+    is_conj is_contiguous is_cpu is_cuda is_floating_point is_inference is_leaf is_meta is_mps
+    is_neg is_nested is_sparse itemsize layout len names ndim ndimension nelement new_empty
+    new_full new_ones new_zeros numel ones_like repr requires_grad result_type shape size
+    storage_offset stride untyped_storage zeros_like"""
+)
+# These read the values of their first argument alone.
+_LIKE_ANOTHER = {"expand_as", "reshape_as", "to", "type_as", "view_as"}
+# These may return their argument itself, untouched.
+_PASSING = _LIKE_ANOTHER | names(
+    """alpha_dropout cdouble cfloat conj contiguous cpu cuda double dropout dropout1d dropout2d
+    dropout3d feature_alpha_dropout flatten float real resolve_conj resolve_neg type"""
+)
+
+
+@dataclass(eq=False)
+class Call:
+    """One operation on values that depend on the input. In its arguments these are `Value`s."""
+
+    function: Callable[..., Any]  # a torch function, or a module that has a rule
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+    path: str  # of the innermost module that was running
+    module: nn.Module
+    outputs: list["Value"] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        is_module = isinstance(self.function, nn.Module)
+        return type(self.function).__name__ if is_module else function_name(self.function)
+
+    @property
+    def inputs(self) -> list["Value"]:
+        return list(leaves((self.args, self.kwargs), Value))
+
+    @property
+    def constants(self) -> list[Tensor]:
+        return list(leaves((self.args, self.kwargs), Tensor))
+
+    @property
+    def place(self) -> str:
+        """Where the call is, in words."""
+        module = type(self.module).__name__
+        where = f"layer '{self.path}' ({module})" if self.path else module
+        return where if self.function is self.module else f"'{self.name}' in {where}"
+
+    def argument(self, position: int, name: str, default: Any = None) -> Any:
+        return self.args[position] if position < len(self.args) else self.kwargs.get(name, default)
+
+    def arguments(self, make: Callable[[Tensor], Tensor]) -> tuple[Any, dict[str, Any]]:
+        """The arguments, with `make(tensor)` in place of each value."""
+        return _replaced((self.args, self.kwargs), Value, lambda value: make(value.tensor))  # type: ignore[no-any-return]
+
+    def replay(self, make: Callable[[Tensor], Tensor]) -> list[Tensor]:
+        """The outputs when `make(tensor)` stands in for each value."""
+        args, kwargs = self.arguments(make)
+        if args and isinstance(self.args[0], Tensor):  # it may be written to
+            args = (args[0].clone(), *args[1:])
+        function = self.function.forward if isinstance(self.function, nn.Module) else self.function
+        return list(leaves(function(*args, **kwargs), Tensor))
+
+
+@dataclass(frozen=True, eq=False)
+class Value:
+    """A tensor that depends on the input. Only its shape and type are meaningful."""
+
+    tensor: Tensor
+
+    @property
+    def width(self) -> int:
+        """The entries that belong to one sample."""
+        return math.ceil(self.tensor.numel() / SAMPLES)
+
+
+@dataclass(frozen=True)
+class Trace:
+    input: Value
+    calls: list[Call]  # those that the outputs depend on, in the order in which they ran
+    outputs: list[Value]
+    tensor_names: dict[int, str]  # of the module's parameters and buffers, by `id`
+
+
+def trace(module: nn.Module, batch: Tensor) -> Trace:
+    """Record one forward pass in eval mode. The module and the batch are left as they were."""
+    recorder = _Recorder(module)
+    batch = batch.detach().clone()
+    first = recorder.follow(batch)
+    with evaluating(module), recorder.hooked(), recorder:
+        result = module(batch)
+    outputs = list(leaves(recorder.values(result), Value))
+    if not outputs:
+        raise InputError(f"No output of {type(module).__name__} could be traced to its input.")
+    needed, calls = set(outputs), []
+    for call in reversed(recorder.calls):
+        if needed.intersection(call.outputs):
+            needed.update(call.inputs)
+            calls.append(call)
+    tensors = (*module.named_parameters(), *module.named_buffers())
+    return Trace(first, calls[::-1], outputs, {id(tensor): name for name, tensor in tensors})
+
+
+def leaves(tree: Any, kind: type) -> Iterator[Any]:
+    """Each `kind` in nested tuples, lists and mappings."""
+    if isinstance(tree, kind):
+        yield tree
+    elif isinstance(tree, tuple | list | Mapping):
+        for branch in tree.values() if isinstance(tree, Mapping) else tree:
+            yield from leaves(branch, kind)
+
+
+def _replaced(tree: Any, kind: type, change: Callable[[Any], Any]) -> Any:
+    if isinstance(tree, kind):
+        return change(tree)
+    if isinstance(tree, Mapping):
+        return {key: _replaced(branch, kind, change) for key, branch in tree.items()}
+    if isinstance(tree, tuple | list):
+        branches = [_replaced(branch, kind, change) for branch in tree]
+        return branches if isinstance(tree, list) else tuple(branches)
+    return tree
+
+
+@contextmanager
+def evaluating(module: nn.Module) -> Iterator[None]:
+    """Eval mode, after which the modes, the buffers and the random state are as before."""
+    modes = [(part, part.training) for part in module.modules()]
+    buffers = [
+        (part, name, buffer, buffer.detach().clone())
+        for part, _ in modes
+        for name, buffer in part.named_buffers(recurse=False)
+    ]
+    try:
+        module.eval()
+        with torch.random.fork_rng(devices=[]):
+            yield
+    finally:
+        module.train(modes[0][1])
+        for part, training in modes:
+            part.training = training
+        for part, name, buffer, saved in buffers:
+            # Through `data`, so that a backward pass that is still to come accepts the buffer.
+            if not torch.equal(buffer, saved):
+                buffer.data.copy_(saved)
+            setattr(part, name, buffer)
+
+
+class _Recorder(TorchFunctionMode):
+    def __init__(self, root: nn.Module) -> None:
+        self.root = root
+        self.calls: list[Call] = []
+        self.known: dict[int, tuple[Value, int]] = {}  # by id: a value, and the time it was made
+        self.written: dict[int, tuple[int, Call]] = {}  # by storage: the last write in place
+        self.running: list[tuple[str, nn.Module]] = [("", root)]
+        self.sealed: Call | None = None  # the module with a rule that is running now
+
+    def follow(self, tensor: Tensor) -> Value:
+        self.known[id(tensor)] = Value(tensor), len(self.calls)
+        return self.known[id(tensor)][0]
+
+    def values(self, tree: Any) -> Any:
+        """`tree` with a `Value` for each tensor that depends on the input."""
+
+        def value_of(tensor: Tensor) -> Value | Tensor:
+            value, made = self.known.get(id(tensor), (tensor, -1))
+            time, writer = self.written.get(_storage(tensor), (-1, None))
+            if writer is not None and made < time:
+                raise InputError(
+                    f"{writer.place} works in place on memory that another tensor shares, so "
+                    f"analyze cannot follow it. Use the form that returns a new tensor."
+                )
+            return value
+
+        return _replaced(tree, Tensor, value_of)
+
+    def record(self, call: Call, result: Any, may_write: bool) -> None:
+        arguments = {id(value.tensor) for value in call.inputs} | set(map(id, call.constants))
+        self.calls.append(call)
+        for tensor in leaves(result, Tensor):
+            if may_write and id(tensor) in arguments and tensor.numel():
+                self.written[_storage(tensor)] = len(self.calls), call
+            call.outputs.append(self.follow(tensor))
+        if not call.outputs:
+            raise InputError(
+                f"{call.place} takes values that depend on the input out of torch, or writes them "
+                f"into another tensor, so analyze cannot follow them. State the module's constant "
+                f"with argand.analysis.register({type(call.module).__name__}, lipschitz)."
+            )
+
+    def __torch_function__(
+        self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None
+    ) -> Any:
+        kwargs = kwargs or {}
+        if self.sealed is not None or (name := function_name(func)) in _METADATA:
+            return func(*args, **kwargs)
+        read = args[:1] if name in _LIKE_ANOTHER else args
+        seen = (*self.values(read), *args[len(read) :])
+        call = Call(func, seen, self.values(kwargs), *self.running[-1])
+        if not call.inputs:
+            return func(*args, **kwargs)
+        before = args[0].clone() if _is_constant_target(call, func) else None
+        result = func(*args, **kwargs)
+        self.record(call, result, may_write=name not in _PASSING)
+        if before is not None:
+            call.args = (before, *call.args[1:])
+        return result
+
+    @contextmanager
+    def hooked(self) -> Iterator[None]:
+        """Note which module is running, and take one that has a rule as a single call."""
+        paths = {id(module): path for path, module in self.root.named_modules()}
+
+        def enter(module: nn.Module, args: Any, kwargs: Any) -> None:
+            self.running.append((paths[id(module)], module))
+            if self.sealed is None and module_rule(module) is not None:
+                self.sealed = Call(
+                    module, self.values(args), self.values(kwargs), *self.running[-1]
+                )
+
+        def leave(module: nn.Module, args: Any, result: Any) -> None:
+            self.running.pop()
+            if self.sealed is not None and self.sealed.function is module:
+                if self.sealed.inputs:
+                    self.record(self.sealed, result, may_write=True)
+                self.sealed = None
+
+        with ExitStack() as hooks:
+            for path, module in self.root.named_modules():
+                if isinstance(module, torch.jit.ScriptModule):
+                    raise InputError(
+                        f"Layer '{path}' is compiled TorchScript, which analyze cannot look into. "
+                        f"Pass the module that it was made from."
+                    )
+                # The module's own hooks stay outside this pair, so they are traced too.
+                hooks.enter_context(module.register_forward_pre_hook(enter, with_kwargs=True))
+                hooks.enter_context(module.register_forward_hook(leave, prepend=True))
+            yield
+
+
+def _is_constant_target(call: Call, function: Any) -> bool:
+    """Whether this is like `total += x`, which overwrites the constant that it starts from."""
+    in_place = function.__name__.startswith("__i") or not function.__name__.endswith("__")
+    return in_place and function.__name__.endswith("_") and isinstance(call.args[0], Tensor)
+
+
+def _storage(tensor: Tensor) -> int:
+    return tensor.untyped_storage().data_ptr() if tensor.layout == torch.strided else 0
