@@ -17,7 +17,7 @@ MODELS: dict[str, dict[str, Any]] = {
     # √2 times ComplexCNN's channels hold about as many real numbers.
     "RealCNN": {"channels": (14, 28), "sized_like_coscnet": _COSCNET},
 }
-RECIPE = Recipe(epochs=5, batch_size=64, learning_rate=0.005, schedule="cosine", warmup=0.05)
+RECIPE = Recipe(epochs=5, batch_size=64, learning_rate=0.01, schedule="cosine", warmup=0.05)
 
 
 def _tabulate(epochs: pd.DataFrame) -> Tables:
