@@ -1,0 +1,1 @@
+"""A fit's result: as sentences, as JSON, and as one self-contained page."""

@@ -1,0 +1,5 @@
+"""`python -m argand`."""
+
+from argand.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,50 @@
+"""A fitted estimator's layers, and the spectral bounds on a sample of rows."""
+
+from typing import Any
+
+import numpy as np
+
+from argand.analysis import Analysis, analyze, error_bounds, loss_bounds
+from argand.bounds import Bound
+from argand.data import Dataset
+from argand.errors import InputError
+from argand.jobs.catalog import rows_for
+from argand.jobs.held_out import independent_sample
+from argand.report.page import Examples
+
+
+def examples(model: Any, data: Dataset, name: str, seed: int) -> Examples:
+    """Independent rows of `data`, with what `model` makes of them."""
+    sample = independent_sample(data, seed)
+    assert sample.y is not None
+    rows = rows_for(model, sample.X)
+    if not hasattr(model, "classes_"):
+        return Examples(name, sample.X, sample.y, model.predict(rows))
+    logits = model.decision_function(rows)
+    if logits.ndim == 1:
+        logits = np.stack([-logits / 2, logits / 2], axis=1)
+    return Examples(name, sample.X, sample.y, logits)
+
+
+def analysis_of(model: Any, row_shape: tuple[int, ...] | None = None) -> Analysis:
+    """The analysis of `model.module_`, on rows like those of training unless a shape is given."""
+    if hasattr(model, "certificate_"):
+        raise InputError(
+            "the PAC-Bayes model's fixed features take square roots, so it has no Lipschitz "
+            "constant and no spectral complexity"
+        )
+    dtype = np.complex64 if model.complex_input_ else np.float32
+    return analyze(model.module_, np.zeros((1, *(row_shape or model.row_shape_)), dtype))
+
+
+def spectral_bounds(model: Any, analysis: Analysis, sample: Examples, delta: float) -> list[Bound]:
+    """The certified spectral bound, then the papers' bounds as published."""
+    rows, module = sample.X.reshape(len(sample.X), *analysis.input_shape), model.module_
+    if not hasattr(model, "classes_"):
+        outputs, clip = sample.outputs, model.loss_clip_
+        return loss_bounds(analysis, rows, outputs, sample.y, clip, delta, module=module)
+    column = {label: index for index, label in enumerate(model.classes_.tolist())}
+    if unknown := [label for label in sample.y.tolist() if label not in column]:
+        raise InputError(f"the label {unknown[0]!r} is no class of the model, so it has no margin.")
+    labels = np.array([column[label] for label in sample.y.tolist()])
+    return error_bounds(analysis, rows, sample.outputs, labels, delta, module=module)
