@@ -75,6 +75,7 @@ def test_spectral_complexity_matches_the_saved_weights(data, tmp_path):
 def test_coscnet_images_runs_three_networks(data, tmp_path):
     result = reproduce("coscnet-images", tmp_path, data=data, datasets=["mnist"], seeds=1, jobs=1)
     assert list(result.tables["scores"]["model"]) == ["CosCNet", "ComplexCNN", "RealCNN"]
+    assert "Rows: this copy of mnist has 24 for training, not 60,000." in result.cuts
     losses = result.tables["epochs"].groupby("model")["loss"]
     assert (losses.last() < losses.first()).all()
 

@@ -1,5 +1,6 @@
 """`argand reproduce`."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -92,6 +93,8 @@ def reproduce(
             resume=resume,
             so_far=so_far,
         )
+    if os.environ.get("RANK", "0") != "0":  # under torchrun, one process speaks for all
+        return
     if as_json:
         print(result.to_json())
     else:

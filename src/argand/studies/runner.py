@@ -1,34 +1,25 @@
-"""Plans a study's runs, spreads them over cores or a cluster, and gathers what they measured."""
+"""Plans a study's runs, has those done that are not yet, and sums them up."""
 
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
 
-import joblib
 import torch
 
 from argand.data.collections import MissingDataError, plain_name
-from argand.errors import InputError, require
+from argand.errors import InputError
 from argand.progress import track
 from argand.studies import coscnet_images, cosnet, ecg200_grid, spectral_complexity
-from argand.studies.ledger import Ledger, Outcome
+from argand.studies.ledger import Ledger
 from argand.studies.results import StudyResult, summarise
-from argand.studies.samples import Samples, load_samples
+from argand.studies.samples import TRAINING_ROWS
 from argand.studies.study import Run, Study
-from argand.training import DivergenceError, Ranks, available_device, train
+from argand.studies.tasks import Task, hold, release, spread
+from argand.training import Ranks, available_device
 
 STUDIES = {
     module.STUDY.name: module.STUDY
     for module in (spectral_complexity, cosnet, ecg200_grid, coscnet_images)
 }
-
-# A Dask worker's threads would share torch's random state, thread count and CPU clock.
-_one_run_at_a_time = threading.Lock()
-# The last set that this process read, under its fingerprint.
-_loaded: dict[str, Samples] = {}
 
 
 def reproduce(
@@ -63,36 +54,44 @@ def reproduce(
     for option, count in counts.items():
         if count is not None and count < 1:
             raise InputError(f"{option} must be at least 1, not {count}.")
-    study, ledger = STUDIES[name], Ledger(Path(out).absolute(), name)
+    study = STUDIES[name]
     runs, cuts = plan(study, datasets, epochs, seeds)
     # With a scheduler it is the workers that need the device.
     ranks = Ranks.join(available_device("cpu" if scheduler else device))
+    ledger = Ledger(Path(out).absolute(), name)
+    folder = None if data is None else Path(data).absolute()
 
-    if not so_far:
-        folder = None if data is None else Path(data).absolute()
-        try:
-            fingerprints, absent = _survey(runs, folder, required=bool(datasets))
-            runs, cuts = [run for run in runs if run.dataset in fingerprints], cuts + absent
-            cores = torch.get_num_threads()
-            # The plan alone sets this, so that a resumed study sums as an unbroken one does.
-            spare = study.long_runs and not scheduler
-            threads = threads or (max(1, cores // len(runs)) if spare else 1)
-            tasks = [
-                Task(run, ledger, folder, fingerprints[run.dataset], device, threads, resume)
-                for run in runs
-                if not (resume and ledger.finished(run, fingerprints[run.dataset]))
-            ]
-            if ranks.size > 1:
-                jobs = 1
-            jobs = jobs or (max(1, cores // threads) if device == "cpu" else 1)
-            for task, outcome in track(_spread(tasks, jobs, scheduler), name, len(tasks)):
-                if ranks.rank == 0:
-                    ledger.record(task.run, task.fingerprint, outcome)
-        finally:
-            _loaded.clear()
+    try:
+        fingerprints, shortfalls = ({}, []) if so_far else _survey(runs, folder, bool(datasets))
+        runs = [run for run in runs if so_far or run.dataset in fingerprints]
+        cores = torch.get_num_threads()
+        # Finished runs count too, so that a resumed study sums as an unbroken one does.
+        spare = max(1, cores // len(runs)) if study.long_runs and not scheduler else 1
+        threads = threads or spare
+        jobs = jobs or (max(1, cores // threads) if device == "cpu" else 1)
+        tasks = [
+            Task(
+                run,
+                study.measure,
+                folder,
+                fingerprints[run.dataset],
+                device,
+                threads,
+                ledger.checkpoint(run) if study.long_runs else None,
+                resume,
+            )
+            for run in runs
+            if not (so_far or (resume and ledger.finished(run, fingerprints[run.dataset])))
+        ]
+        outcomes = spread(tasks, jobs if ranks.size == 1 else 1, scheduler)
+        for task, outcome in track(outcomes, name, len(tasks)):
+            if ranks.rank == 0:
+                ledger.record(task.run, task.fingerprint, outcome)
+    finally:
+        release()
 
     ranks.first(None)  # the others wait until rank 0 has recorded its last run
-    result = summarise(study, [(run, ledger.outcome(run)) for run in runs], cuts)
+    result = summarise(study, [(run, ledger.outcome(run)) for run in runs], cuts + shortfalls)
     if ranks.rank == 0:
         result.write(ledger.out)
     return result
@@ -128,86 +127,25 @@ def plan(
 
 
 def _survey(
-    runs: Sequence[Run], folder: Path | None, required: bool
+    runs: Sequence[Run], data: Path | None, required: bool
 ) -> tuple[dict[str, str], list[str]]:
-    """Read each set before any training: its fingerprint, or else why it is left out."""
-    fingerprints, absent = {}, []
+    """Read each set before any training. Give the fingerprints, and a cut for each shortfall."""
+    fingerprints: dict[str, str] = {}
+    absent, cuts = [], []
     # Backwards, so that the set that stays in memory is the one that is needed first.
     for name in reversed(dict.fromkeys(run.dataset for run in runs)):
         try:
-            fingerprints[name] = _load(name, folder)
+            fingerprints[name], rows = _identify(name, data)
         except MissingDataError as error:
-            absent.insert(0, str(error))
+            absent.append(str(error))
+            continue
+        if rows != (usual := TRAINING_ROWS.get(name, rows)):
+            cuts.append(f"Rows: this copy of {name} has {rows:,} for training, not {usual:,}.")
     if absent and (required or not fingerprints):
-        raise MissingDataError("\n".join(absent))
-    return fingerprints, [f"Left out: {reason}" for reason in absent]
+        raise MissingDataError("\n".join(reversed(absent)))
+    return fingerprints, [*reversed(cuts), *(f"Left out: {why}" for why in reversed(absent))]
 
 
-def _load(name: str, folder: Path | None) -> str:
-    _loaded.clear()
-    samples = load_samples(name, folder)
-    _loaded[samples.fingerprint] = samples
-    return samples.fingerprint
-
-
-@dataclass(frozen=True)
-class Task:
-    """A run, with all that another process needs to do it."""
-
-    run: Run
-    ledger: Ledger
-    folder: Path | None
-    fingerprint: str
-    device: str
-    threads: int
-    resume: bool
-
-
-def _execute(task: Task) -> tuple[Task, Outcome]:
-    run, study = task.run, STUDIES[task.ledger.study]
-    trainer = partial(
-        train,
-        recipe=run.recipe,
-        device=task.device,
-        checkpoint=task.ledger.checkpoint(run) if study.long_runs else None,
-        resume=task.resume,
-        settings={"training and test data": task.fingerprint},
-        description=run.name,
-    )
-    with _one_run_at_a_time, _own_torch_state(task.threads, run.recipe.seed):
-        if task.fingerprint not in _loaded and _load(run.dataset, task.folder) != task.fingerprint:
-            raise InputError(f"A worker's copy of {run.dataset} differs from the study's.")
-        try:
-            return task, Outcome(study.measure(run, _loaded[task.fingerprint], trainer))
-        except DivergenceError as error:
-            return task, Outcome([], str(error))
-
-
-@contextmanager
-def _own_torch_state(threads: int, seed: int) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(threads)
-    try:
-        with torch.random.fork_rng([]):
-            torch.default_generator.manual_seed(seed)
-            yield
-    finally:
-        torch.set_num_threads(before)
-
-
-def _spread(
-    tasks: Sequence[Task], jobs: int, scheduler: str | None
-) -> Iterator[tuple[Task, Outcome]]:
-    """Do the tasks, and give each outcome as soon as it is there."""
-    calls = map(joblib.delayed(_execute), tasks)
-    parallel = partial(joblib.Parallel, return_as="generator_unordered", batch_size=1)
-    if scheduler is None:
-        yield from parallel(min(jobs, len(tasks)))(calls) if tasks else ()
-        return
-    distributed = require("distributed", extra="cluster", purpose="Running on a cluster")
-    try:
-        client = distributed.Client(scheduler)
-    except (OSError, ValueError) as error:
-        raise InputError(f"No Dask scheduler answers at {scheduler}: {error}") from error
-    with client, joblib.parallel_config("dask"):
-        yield from parallel(-1, pre_dispatch="all")(calls)
+def _identify(name: str, data: Path | None) -> tuple[str, int]:
+    samples = hold(name, data)
+    return samples.fingerprint, len(samples.y)

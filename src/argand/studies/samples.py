@@ -16,6 +16,16 @@ from argand.training import Rows, digest
 
 VOCABULARY = 1000  # as in Chen et al.'s code
 
+# A copy of one of these sets that has lost files can still be read, so its size is checked.
+TRAINING_ROWS = {
+    "mnist": 60_000,
+    "fashion-mnist": 60_000,
+    "cifar10": 50_000,
+    "cifar100": 50_000,
+    "tiny-imagenet": 100_000,
+    "imdb": 25_000,
+}
+
 
 @dataclass(frozen=True)
 class Samples:

@@ -30,7 +30,7 @@ class Collection:
 def _idx(folder: str, site: str, *md5s: str) -> Collection:
     pair = partial(forms.file_pair, train="**/train-images*", test="**/t10k-images*")
     files = [Download(f"{site}/{f}-ubyte.gz", md5) for f, md5 in zip(_IDX, md5s, strict=True)]
-    return Collection(folder, [pair, partial(forms.image_folders, mode="L")], files)
+    return Collection(folder, [pair, partial(forms.image_folders, channels=1)], files)
 
 
 def _cifar(classes: int, label_bytes: int, md5: str) -> Collection:
@@ -39,7 +39,7 @@ def _cifar(classes: int, label_bytes: int, md5: str) -> Collection:
         f"cifar{classes}",
         [
             partial(forms.cifar_binary, label_bytes=label_bytes),
-            partial(forms.image_folders, mode="RGB"),
+            partial(forms.image_folders, channels=3),
         ],
         [Download(f"https://www.cs.toronto.edu/~kriz/{name}-binary.tar.gz", md5)],
         [f"{name}-binary", f"{name}-batches-bin", f"{name}-dataset"],
@@ -91,7 +91,7 @@ COLLECTIONS = {
     "cifar100": _cifar(100, 2, "03b5dce01913d631647c71ecec9e9cb8"),
     "tiny-imagenet": Collection(
         "tiny-imagenet",
-        [forms.tiny_imagenet, partial(forms.image_folders, mode="RGB")],
+        [forms.tiny_imagenet, partial(forms.image_folders, channels=3)],
         [
             Download(
                 "http://cs231n.stanford.edu/tiny-imagenet-200.zip",

@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 
 from argand.data import Dataset, read
 from argand.data.collections.members import members
+from argand.data.images import decode_image
+from argand.data.streams import blaming
 from argand.errors import InputError, require
 from argand.progress import track
 
@@ -80,14 +82,14 @@ def cifar_binary(source: Path, label_bytes: int) -> Split | None:
     return Split(*parts)
 
 
-def image_folders(source: Path, mode: str) -> Split | None:
-    """`train/CLASS/IMAGE` and `test/CLASS/IMAGE`, in Pillow's `mode`."""
+def image_folders(source: Path, channels: int) -> Split | None:
+    """`train/CLASS/IMAGE` and `test/CLASS/IMAGE`, with 1 or 3 `channels`."""
     files = members(source, rf"(train|test)/([^/]+)/{_IMAGE}")
     parts = [
         {f"{side}/{label}/{name}": (label, files[side, label, name]) for side, label, name in keys}
         for keys in ([key for key in files if key[0].lower() == s] for s in ("train", "test"))
     ]
-    return Split(*(_decoded(source, part, mode) for part in parts)) if all(parts) else None
+    return Split(*(_decoded(source, part, channels) for part in parts)) if all(parts) else None
 
 
 def tiny_imagenet(source: Path) -> Split | None:
@@ -99,14 +101,15 @@ def tiny_imagenet(source: Path) -> Split | None:
     classes = set(lists["wnids",].decode().split()[:200])
     annotations = (line.split()[:2] for line in lists["val_annotations",].decode().splitlines())
     validation = dict(filter(None, annotations))
-    train, test = {}, {}
+    train: dict[str, tuple[str, bytes]] = {}
+    test: dict[str, tuple[str, bytes]] = {}
     for (folder, name), content in members(source, rf"(val|train/\w+)/images/{_IMAGE}").items():
         label = validation.get(name) if folder == "val" else folder.removeprefix("train/")
         if label in classes:
             (test if folder == "val" else train)[f"{folder}/images/{name}"] = (label, content)
     if not (train and test):
         return None
-    return Split(_decoded(source, train, "RGB"), _decoded(source, test, "RGB"))
+    return Split(_decoded(source, train, 3), _decoded(source, test, 3))
 
 
 def review_folders(source: Path) -> Split | None:
@@ -144,17 +147,14 @@ def _labelled(dataset: Dataset, path: Path) -> Part:
     return Part(dataset.X, dataset.y)
 
 
-def _decoded(source: Path, images: Mapping[str, tuple[str, bytes]], mode: str) -> Part:
-    pillow = require("PIL.Image", extra="images", purpose="Reading images")
+def _decoded(source: Path, images: Mapping[str, tuple[str, bytes]], channels: int) -> Part:
     pixels = np.empty(0, np.uint8)
-    for row, (name, (_, content)) in enumerate(track(images.items(), "Images", len(images))):
-        try:
-            image = np.atleast_3d(pillow.open(io.BytesIO(content)).convert(mode)).transpose(2, 0, 1)
-        except OSError as error:
-            raise InputError(f"{source}: {name} is not a whole image.") from error
-        if row == 0:
-            pixels = np.empty((len(images), *image.shape), np.uint8)
-        if image.shape != pixels.shape[1:]:
-            raise InputError(f"{source}: {name} has shape {image.shape}, not {pixels.shape[1:]}.")
+    for row, name in enumerate(track(images, f"Reading {source.name}", len(images))):
+        with blaming(f"{source}: {name}"):
+            image = decode_image(io.BytesIO(images[name][1]), channels)
+            if row == 0:
+                pixels = np.empty((len(images), *image.shape), np.uint8)
+            if image.shape != pixels.shape[1:]:
+                raise InputError(f"it has shape {image.shape}, not {pixels.shape[1:]}.")
         pixels[row] = image
     return Part(pixels, np.array([label for label, _ in images.values()]))

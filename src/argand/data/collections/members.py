@@ -1,6 +1,5 @@
 """The files of a folder, a tar archive or a zip archive, read alike and with no unpacking."""
 
-import os
 import re
 import tarfile
 import zipfile
@@ -8,6 +7,7 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
+from argand.data.images import files_under
 from argand.errors import InputError
 
 
@@ -25,11 +25,9 @@ def members(source: Path, pattern: str) -> dict[tuple[str, ...], bytes]:
 
 def _matching(source: Path, wanted: re.Pattern[str]) -> Iterator[tuple[tuple[str, ...], bytes]]:
     if source.is_dir():
-        for folder, _, names in os.walk(source, followlinks=True):
-            inside = Path(folder).relative_to(source).as_posix()
-            for name in names:
-                if match := wanted.search(f"{inside}/{name}"):
-                    yield match.groups(), Path(folder, name).read_bytes()
+        for path in files_under(source, ("",)):
+            if match := wanted.search(path.as_posix()):
+                yield match.groups(), (source / path).read_bytes()
     elif source.suffix == ".zip":
         with zipfile.ZipFile(source) as archive:
             for name in archive.namelist():
