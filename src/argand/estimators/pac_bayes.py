@@ -1,6 +1,7 @@
 """A classifier that trains on every row and is certified on those same rows."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, Literal, Self
 
@@ -125,8 +126,7 @@ class PacBayesClassifier(Classifier):
         head.mean.copy_(posterior.mean)
         head.directions.copy_(posterior.directions)
         head.variances.copy_(posterior.variances)
-        parts = [head.logit_distribution(part) for part in embedded.split(1024)]
-        means, deviations = (torch.cat(part).cpu().numpy() for part in zip(*parts, strict=True))
+        means, deviations = _gathered(head, embedded.split(1024), len(rows))
         # A logistic curve with slope 1.7 is close to the normal distribution function.
         head.temperature.fill_(float(np.median(deviations)) * math.sqrt(2) / 1.7)
 
@@ -200,13 +200,22 @@ class PacBayesClassifier(Classifier):
     def _logit_distribution(self, X: Any) -> tuple[Array, Array]:
         check_is_fitted(self)
         rows, head = check_rows(self, X, reset=False), self.module_
-        means, deviations = np.empty((2, len(rows), self.n_outputs_))
-        for piece in track(_pieces(rows), "Predicting"):
-            embedded = head.embed(as_tensor(rows[piece]).to(head.mean.device))
-            means[piece], deviations[piece] = (
-                x.cpu().numpy() for x in head.logit_distribution(embedded)
-            )
-        return means, deviations
+        batches = (
+            as_tensor(rows[piece]).to(head.mean.device)
+            for piece in track(_pieces(rows), "Predicting")
+        )
+        return _gathered(head, map(head.embed, batches), len(rows))
+
+
+def _gathered(head: GaussianHead, batches: Iterable[Tensor], rows: int) -> tuple[Array, Array]:
+    """The means and deviations of the logits, over batches of features."""
+    moments, start = np.empty((2, rows, len(head.mean))), 0
+    for batch in batches:
+        moments[:, start : start + len(batch)] = (
+            torch.stack(head.logit_distribution(batch)).cpu().numpy()
+        )
+        start += len(batch)
+    return moments[0], moments[1]
 
 
 def _pieces(rows: Array) -> list[slice]:

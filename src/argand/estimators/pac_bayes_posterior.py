@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from scipy.optimize import minimize
+from threadpoolctl import ThreadpoolController
 from torch import Tensor
 
 from argand.bounds import kl_inverse
@@ -21,6 +22,7 @@ _BASIS_ROWS = 6000  # enough to find the leading directions
 _RIVALS = 6  # classes further down than this seldom win
 _LEAST_LOG_VARIANCE = math.log(1e-5)
 _NODES = torch.arange(-3.0, 3.1)
+_SCIPY_BLAS = ThreadpoolController().select(prefix="libscipy_openblas")
 
 
 @dataclass(frozen=True)
@@ -113,7 +115,9 @@ def _descend(
 
     origin = np.zeros(start.numel() + guess.numel())
     options = {"maxfun": steps, "ftol": 2e-5, "gtol": 0}
-    minimize(objective, origin, jac=True, method="L-BFGS-B", options=options)
+    # SciPy's idle BLAS threads spin on the cores that torch needs, which doubles the time.
+    with _SCIPY_BLAS.limit(limits=1):
+        minimize(objective, origin, jac=True, method="L-BFGS-B", options=options)
     assert best is not None
     return best
 
