@@ -12,9 +12,10 @@ from argand.nn.kernels.dispatch import accelerated, use_kernels
 from argand.nn.parameters import ComplexModule
 from argand.nn.parts import from_interleaved, real_matrix, to_interleaved
 
-# Below these, torch's own complex product is faster.
-_FEWEST_ROWS = 32
-_FEWEST_PRODUCTS = 1 << 22
+# Below these, torch's own product is faster.
+_SHORTEST_SIDE = 32
+_FEWEST_PRODUCTS = 1 << 25
+_FEWEST_REAL_ROWS = 64  # that pay for transposing the weight
 
 
 class Affine(ComplexModule):
@@ -65,26 +66,30 @@ class Linear(Affine):
 
 def linear(input: Tensor, weight_parts: Tensor, bias_parts: Tensor | None = None) -> Tensor:
     """Wz + b for real or complex z, with W as `(out, in, 2)` and b as `(out, 2)`."""
-    bias = None if bias_parts is None else bias_parts.flatten()
     if torch.compiler.is_compiling() or torch.is_autocast_enabled(input.device.type):
         if input.is_complex():
-            input, matrix = to_interleaved(input), real_matrix(weight_parts)
-        else:
-            matrix = weight_parts.transpose(1, 2).flatten(0, 1)
-        return from_interleaved(functional.linear(input, matrix, bias))
+            return _on_parts(to_interleaved(input), real_matrix(weight_parts), bias_parts)
+        return _on_parts(input, weight_parts.transpose(1, 2).flatten(0, 1), bias_parts)
 
     weight = torch.view_as_complex(weight_parts)
+    bias = None if bias_parts is None else torch.view_as_complex(bias_parts)
     if not input.is_complex():
-        return from_interleaved(real_linear(input, to_interleaved(weight.T.contiguous()).T, bias))
+        if input.shape[:-1].numel() < _FEWEST_REAL_ROWS:
+            return functional.linear(input + 0j, weight, bias)
+        return _on_parts(input, to_interleaved(weight.T.contiguous()).T, bias_parts)
     if not _suits_onednn(input, weight_parts):
-        offset = None if bias_parts is None else torch.view_as_complex(bias_parts)
-        return functional.linear(input, weight, offset)
+        return functional.linear(input, weight, bias)
     # As a real product, one factor doubles in size. Let that be the smaller one.
     if input.numel() >= weight.numel():
-        matrix = _real_rows(weight).flatten(0, 1)
-        return from_interleaved(real_linear(to_interleaved(input), matrix, bias))
+        return _on_parts(to_interleaved(input), _real_rows(weight).flatten(0, 1), bias_parts)
     output = torch.complex(*real_linear(_real_rows(input), weight_parts.flatten(1)).unbind(-2))
-    return output if bias_parts is None else output + torch.view_as_complex(bias_parts)
+    return output if bias is None else output + bias
+
+
+def _on_parts(input: Tensor, matrix: Tensor, bias_parts: Tensor | None) -> Tensor:
+    """Apply a real matrix whose rows give the real and the imaginary part in turn."""
+    bias = None if bias_parts is None else bias_parts.flatten()
+    return from_interleaved(real_linear(input, matrix, bias))
 
 
 def _real_rows(z: Tensor) -> Tensor:
@@ -97,8 +102,8 @@ def _suits_onednn(input: Tensor, weight: Tensor) -> bool:
     rows = math.prod(input.shape[:-1])
     return (
         not torch.compiler.is_compiling()
-        and rows >= _FEWEST_ROWS
         and rows * weight.numel() >= _FEWEST_PRODUCTS
+        and min(rows, *weight.shape[:2]) >= _SHORTEST_SIDE
         and input.dtype.to_real() == weight.dtype == torch.float32
         and torch.backends.mkldnn.is_available()
         and torch.backends.mkldnn.enabled
@@ -131,7 +136,7 @@ def real_linear(input: Tensor, matrix: Tensor, bias: Tensor | None = None) -> Te
         lambda *factors: (functional.linear(*factors),),
         lambda *factors: ((product(*factors),), pullback),
         input.reshape(-1, input.shape[-1]).contiguous(),
-        matrix,
-        *([] if bias is None else [bias]),
+        matrix if matrix.T.is_contiguous() else matrix.contiguous(),
+        *([] if bias is None else [bias.contiguous()]),
     )
-    return output.view(*input.shape[:-1], -1)
+    return output.view(*input.shape[:-1], len(matrix))
