@@ -21,7 +21,7 @@ from argand.estimators.validation import Array, check_rows
 from argand.models.fixed_features import TableFeatures, WaveletFeatures
 from argand.models.gaussian_head import GaussianHead
 from argand.nn.spectral import real_channels
-from argand.progress import track
+from argand.progress import stage, track
 from argand.training.loop import available_device
 
 _SCALING_ROWS = 12  # a table's scales come from this many rows, which then are no evidence
@@ -119,7 +119,8 @@ class PacBayesClassifier(Classifier):
         priors = [general, *(muted | {name: 1.0} for name in widths)]
         scales = _best_prior(sample, priors, widths)
         embedded *= _columns(scales, widths).to(device)
-        posterior = refined_posterior(sample, shared_posterior(sample, steps=15), steps=40)
+        with stage("Minimising the bound"):
+            posterior = refined_posterior(sample, shared_posterior(sample, steps=15), steps=40)
 
         covariances, rank, width = posterior.directions.shape
         head = GaussianHead(features, scales, width, classes, rank, covariances == 1).to(device)
