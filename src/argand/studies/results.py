@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from rich import box
 from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
@@ -56,13 +55,17 @@ class StudyResult(Printable):
 
     def __rich__(self) -> RenderableType:
         main = next(iter(self.tables.values()))[list(self.study.shown)]
-        table = Table(title=self.study.name, box=box.SIMPLE_HEAD, collapse_padding=True)
+        table = Table(box=None, padding=(0, 1, 0, 0), pad_edge=False)
         for name, column in main.items():
-            side: Any = "right" if pd.api.types.is_numeric_dtype(column) else "left"
-            table.add_column(name.replace("_", "\n"), justify=side, overflow="fold")
+            header = name.replace("_", "\n").replace(" ", "\n")
+            if pd.api.types.is_string_dtype(column):
+                table.add_column(header, overflow="fold")
+            else:
+                table.add_column(header, justify="right", no_wrap=True)
         for row in main.itertuples(index=False):
             table.add_row(*map(_cell, row))
-        return Group(table, *map(Text, self.study.notes), *(Text(f"Cut. {c}") for c in self.cuts))
+        lines = ["", *self.study.notes, *(f"Cut. {cut}" for cut in self.cuts)]
+        return Group(Text(self.study.about, "bold"), table, *map(Text, lines))
 
 
 def _cell(value: object) -> str:
