@@ -92,6 +92,17 @@ def test_the_randomised_predictor_errs_as_often_as_computed():
     assert model.expected_error(X, y + 5) == 1
 
 
+@pytest.mark.parametrize("shape", [(2, 20), (1, 25, 9)])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.complex64])
+def test_features_have_finite_gradients_at_gaps(shape, dtype):
+    x = torch.randn(2, *shape, dtype=dtype)
+    x[0, ..., -3:] = torch.nan
+    blocks = WaveletFeatures(shape, dtype.is_complex)(x.requires_grad_())
+    (gradient,) = torch.autograd.grad(sum(block.sum() for block in blocks.values()), x)
+    assert gradient.isfinite().all()
+    assert gradient[1].abs().mean() > 0
+
+
 def test_features_owe_nothing_to_other_rows(images):
     model, X, _ = images
     fresh, rows = WaveletFeatures((1, 25, 9)), torch.from_numpy(X)

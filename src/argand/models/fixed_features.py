@@ -104,7 +104,7 @@ class WaveletFeatures(nn.Module):
         shape = x.shape
         x = x.reshape(len(x), channels if self.is_series else 1, -1)
         # Units of the largest value keep the squares of 1e200 and 1e-200 finite.
-        peak = x.abs().nan_to_num().amax(2, keepdim=True).clamp(min=1e-300)
+        peak = x.detach().abs().nan_to_num().amax(2, keepdim=True).clamp(min=1e-300)
         known = ~x.isnan()
         x = x.where(known, 0) / peak
         count = known.sum(2, keepdim=True).clamp(min=1)
@@ -116,7 +116,8 @@ class WaveletFeatures(nn.Module):
             x = x / spread
         else:  # the root of the brightness brings out faint texture
             x = x - x.amin(2, keepdim=True)
-            x = (x / x.amax(2, keepdim=True).clamp(min=1e-12)).sqrt()
+            x = x / x.amax(2, keepdim=True).clamp(min=1e-12)
+            x = x.clamp(min=1e-30).sqrt().where(x > 0, 0)  # the root's slope is infinite at 0
         x = x.to(torch.complex64 if self.complex_input else torch.float32).reshape(shape)
         while not self.is_series and max(x.shape[2:]) > _LARGEST_IMAGE:
             x = _halved(x)
@@ -206,7 +207,7 @@ def _image_filters(count: int) -> Tensor:
 
 def _compressed(z: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor]:
     """z/√|z| as parts along the channels, and its modulus."""
-    modulus = (z[0] * z[0]).addcmul_(z[1], z[1]).add_(1e-6).sqrt_().sqrt_()
+    modulus = (z[0] * z[0]).addcmul_(z[1], z[1]).add_(1e-6).sqrt_().sqrt()
     return torch.cat([z[0] / modulus, z[1] / modulus], 1), modulus
 
 
