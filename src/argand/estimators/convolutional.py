@@ -9,9 +9,9 @@ from torch import Tensor, nn
 
 from argand.errors import InputError
 from argand.estimators.base import Classifier, Regressor
-from argand.estimators.filters import draw_bank, draw_demodulator
+from argand.estimators.filters import FINE, SMOOTH, draw_bank, draw_demodulator
 from argand.estimators.gradient import GradientEstimator, task_loss
-from argand.estimators.ridge import Ridge, fit_ridge
+from argand.estimators.ridge import PENALTIES, Ridge, fit_ridge, zeros
 from argand.estimators.scaling import Scaling
 from argand.estimators.validation import Array
 from argand.models.pooled import PooledCosCNet
@@ -20,9 +20,6 @@ from argand.training import Recipe
 _GROUPS = {"fast": 40, "thorough": 200}
 _MOST_FEATURES = 12_000  # the readout of more rows than this would need a larger square matrix
 _DEMODULATED = 20  # channels
-_SAMPLE = 2048  # rows that set the scale of each statistic
-_PIECE = 1 << 17  # values that go through the bank at once
-_SOFT_LIMIT = 1.5  # deviations of a statistic, at which tanh starts to flatten it
 
 
 class _Convolutional(GradientEstimator):
@@ -134,27 +131,30 @@ class _Convolutional(GradientEstimator):
             complex_input=self.complex_input_,
             demodulated=min(max(_DEMODULATED, 4 * inputs.shape[1]), groups) if invariant else 0,
         )
-        step = max(2, min(256, _PIECE // inputs[0].numel()))
+        grain = SMOOTH if targets.is_floating_point() else FINE
+        step = network.rows_at_once(inputs)
         sample = inputs[torch.randperm(len(inputs))[: max(step, 16)]]
         if network.demodulator is not None:
             draw_demodulator(network.demodulator, sample)
-        draw_bank(network.bank, network.signals(sample), self.any_length_)
+        draw_bank(network.bank, network.signals(sample), self.any_length_, grain)
         network.to(self._device)
-        scaled = False
+        bank, scaled = network.bank.for_sizes(inputs.shape[2:]), False
 
         def features(numbers: Tensor) -> Tensor:
             nonlocal scaled
-            result = network.center.new_empty(len(numbers), len(network.center))
+            result = zeros(network.center, len(numbers), len(network.center))
             for piece, out in zip(numbers.cpu().split(step), result.split(step), strict=True):
-                out.copy_(network.bank(network.signals(inputs[piece].to(self._device))))
+                out.copy_(bank(network.signals(inputs[piece].to(self._device))))
             if not scaled:  # the first rows that the ridge asks for are a random sample
                 network.center.copy_(result.mean(0))
-                deviation = (result - network.center).square_().mean(0).sqrt()
-                network.gain.copy_(1 / (_SOFT_LIMIT * (deviation + 1e-3)))
+                squares = sum((r - network.center).square_().sum(0) for r in result.split(64))
+                deviation = (squares / len(result)) ** 0.5
+                network.gain.copy_(1 / (grain.soft_limit * (deviation + 1e-3)))
                 scaled = True
-            return network.bounded(result)
+            return network.bound_(result)
 
-        ridge = fit_ridge(features, targets.to(self._device))
+        penalties = (3e-4, 1e-3, *PENALTIES) if grain is SMOOTH else PENALTIES
+        ridge = fit_ridge(features, targets.to(self._device), penalties)
         network.readout.weight.data, network.readout.bias.data = (
             ridge.weight.contiguous(),
             ridge.bias,

@@ -1,28 +1,41 @@
 """Draws the random filters of a `PooledCosCNet`, and scales them to the training rows.
 
-The shares below were chosen by cross-validation inside the training files of the UCR archive.
+The shares below were chosen by cross-validation inside the training files of the UCR archive,
+and for quantities on simulated signals too.
 """
 
 import math
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
 from argand.nn.demodulator import Demodulator
 from argand.nn.harmonic_bank import HarmonicBank
-from argand.nn.harmonics import standardized
+from argand.nn.harmonics import responses
 from argand.nn.kernels.harmonics import FILTERS, TAPS
 
 _VIEWS = (0, 1, 2, 0, 1)  # values, differences and roots of differences, in these proportions
-_STANDARDIZED = 0.6  # of groups: these see the shape of a patch, not its level or size
 _UNPADDED = 0.2  # of groups: these keep their patches inside the series
 _ZERO_MEAN = 0.6  # of the other filters
-_DEVIATIONS = (0.7, 3.4)  # of a filter's response on training rows, in radians
 _SAMPLED_PATCHES = 256
 
 
+@dataclass(frozen=True)
+class Grain:
+    """How finely the features resolve a signal."""
+
+    deviations: tuple[float, float]  # of a filter's response on training rows, in radians
+    standardized: float  # the share of groups that see a patch's shape, not its level or size
+    soft_limit: float  # deviations of a statistic, at which tanh starts to flatten it
+
+
+FINE = Grain((0.7, 3.4), 0.6, 1.5)  # classes differ in detail
+SMOOTH = Grain((0.1, 1.2), 0.3, 20.0)  # a quantity must be interpolated
+
+
 @torch.no_grad()
-def draw_bank(bank: HarmonicBank, signals: Tensor, any_length: bool) -> None:
+def draw_bank(bank: HarmonicBank, signals: Tensor, any_length: bool, grain: Grain = FINE) -> None:
     """Fill a blank `bank` for signals like this sample of training rows."""
     groups = len(bank.views)
     kinds = torch.tensor(_VIEWS).repeat(groups)[:groups].sort().values
@@ -34,14 +47,14 @@ def draw_bank(bank: HarmonicBank, signals: Tensor, any_length: bool) -> None:
     bank.knees.copy_(0.01 * steps.nan_to_num().clamp(min=1e-6))
 
     patches = _sample_patches(bank, signals)
-    floors = 0.01 * patches.var(-1, correction=0).mean(1) + 1e-12
-    bank.floors.copy_(floors * _evenly(_STANDARDIZED, groups))
+    floors = 0.01 * (patches - patches.mean(-1, keepdim=True)).square().mean((1, 2)) + 1e-12
+    bank.floors.copy_(floors * _evenly(grain.standardized, groups))
     weights = _wavelets(groups, bank.dims)
     weights -= weights.mean(1, keepdim=True) * (torch.rand(groups, 1, FILTERS) < _ZERO_MEAN)
-    responses = standardized(patches, bank.floors[:, None, None]) @ weights
+    u = responses(patches, bank.floors, weights)
     # A mean of roots, so that rare spikes do not set the scale. The factor suits a normal law.
-    spread = 1.48 * (responses - responses.mean(1, keepdim=True)).abs().sqrt().mean(1).square()
-    deviations = _log_uniform(*_DEVIATIONS, groups, FILTERS)
+    spread = 1.48 * (u - u.mean(1, keepdim=True)).abs_().sqrt_().mean(1).square()
+    deviations = _log_uniform(*grain.deviations, groups, FILTERS)
     bank.frequencies.copy_(weights * (deviations / spread.where(spread > 1e-6, 1))[:, None])
 
 

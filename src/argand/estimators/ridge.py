@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
 import torch
 from scipy.optimize import minimize_scalar
 from torch import Tensor
@@ -46,13 +47,20 @@ def fit_ridge(features: Features, targets: Tensor, penalties: Sequence[float] = 
         if len(penalties) > 1:
             # The best penalty is a ratio of noise to signal, which does not depend on n. Among
             # near ties the largest is the safest to carry over to more rows.
-            sample = probe.clone(), values[:_PROBE]
+            sample = zeros(probe, *probe.shape).copy_(probe), values[:_PROBE]
             penalty = _by_spectrum(*sample, penalties, classes, tolerance=0.01).penalty
         later = track(order[_PROBE:].split(_BLOCK), "Fitting")
         solve = _dual if len(order) <= probe.shape[1] else _primal
         ridge = solve(probe, map(features, later), values, penalty)
     ridge = replace(ridge, rows=order[ridge.rows])
     return _calibrated(ridge, targets[ridge.rows]) if classes else ridge
+
+
+def zeros(like: Tensor, *shape: int) -> Tensor:
+    """`like.new_zeros(shape)`. NumPy asks Linux for huge pages, which fill several times faster."""
+    if not like.is_cpu:
+        return like.new_zeros(shape)
+    return torch.from_numpy(np.zeros(shape, like.numpy(force=True).dtype))
 
 
 def _by_spectrum(
@@ -75,7 +83,7 @@ def _by_spectrum(
 
 
 def _dual(probe: Tensor, later: Iterable[Tensor], y: Tensor, penalty: float) -> Ridge:
-    x = probe.new_empty(len(y), probe.shape[1])
+    x = zeros(probe, len(y), probe.shape[1])
     # The probe goes last, where the inverse's diagonal needs only a corner of the factor.
     x[-len(probe) :], filled = probe, 0
     for block in later:
@@ -83,16 +91,17 @@ def _dual(probe: Tensor, later: Iterable[Tensor], y: Tensor, penalty: float) -> 
         filled += len(block)
     center, gram, unit = _centered_gram(x)
     factor, penalty = _cholesky(gram, penalty, unit)
-    dual = torch.cholesky_solve((y - y.mean(0)).roll(-len(probe), 0), factor)
-    diagonal = torch.cholesky_inverse(factor[filled:, filled:]).diagonal()
-    diagonal = diagonal - 1 / (len(x) * unit * (1 + penalty))
+    dual = _solve(factor, (y - y.mean(0)).roll(-len(probe), 0))
+    identity = torch.eye(len(probe)).to(probe)
+    inverse = torch.linalg.solve_triangular(factor[filled:, filled:], identity, upper=False)
+    diagonal = inverse.square().sum(0) - 1 / (len(x) * unit * (1 + penalty))
     return _ridge(dual.T @ x, center, y, penalty, dual[filled:] / diagonal[:, None])
 
 
 def _primal(probe: Tensor, later: Iterable[Tensor], y: Tensor, penalty: float) -> Ridge:
     pivot, centered = probe.mean(0), y - y.mean(0)
     probe -= pivot  # near the true centre, so that correcting for it loses no digits
-    scatter = probe.new_zeros(len(pivot), len(pivot))
+    scatter = zeros(probe, len(pivot), len(pivot))
     _add_gram(scatter, probe.T)
     total, moments, done = probe.sum(0), probe.T @ centered[: len(probe)], len(probe)
     for block in later:
@@ -103,7 +112,7 @@ def _primal(probe: Tensor, later: Iterable[Tensor], y: Tensor, penalty: float) -
         done += len(block)
     scatter.addr_(total, total, alpha=-1 / done)
     factor, penalty = _cholesky(scatter, penalty, float(scatter.trace()) / done or 1.0)
-    weight = torch.cholesky_solve(moments, factor)
+    weight = _solve(factor, moments)
     probe -= total / done
     whitened = torch.linalg.solve_triangular(factor, probe.T, upper=False)
     slack = (1 - 1 / done - whitened.square().sum(0)).clamp(min=torch.finfo(y.dtype).eps)
@@ -123,7 +132,7 @@ def _centered_gram(x: Tensor) -> tuple[Tensor, Tensor, float]:
     instead, so that its share of the inverse is known and small.
     """
     center = x.mean(0)
-    gram = x.new_zeros(len(x), len(x))
+    gram = zeros(x, len(x), len(x))
     _add_gram(gram, x.sub_(center))
     unit = float(gram.trace()) / len(x) or 1.0
     return center, gram.add_(unit / len(x)), unit
@@ -132,7 +141,7 @@ def _centered_gram(x: Tensor) -> tuple[Tensor, Tensor, float]:
 def _add_gram(gram: Tensor, x: Tensor) -> None:
     """Add x xᵀ to the lower triangle, which is all that `eigh` and `cholesky` read."""
     x = x.contiguous()
-    step = max(_BLOCK // 2, len(x) // 10)
+    step = min(max(len(x) // 8, 160), _BLOCK // 2)
     for start in range(0, len(x), step):
         stop = start + step
         gram[start:stop, :stop] += real_linear(x[start:stop], x[:stop])
@@ -141,10 +150,19 @@ def _add_gram(gram: Tensor, x: Tensor) -> None:
 def _cholesky(gram: Tensor, penalty: float, unit: float) -> tuple[Tensor, float]:
     """The factor of the penalised matrix, with the penalty raised if rounding swamps it."""
     gram.diagonal().add_(penalty * unit)
-    factor, failed = torch.linalg.cholesky_ex(gram)
+    factor, failed = zeros(gram, *gram.shape), gram.new_zeros((), dtype=torch.int32)
+    # Transposed, both are in LAPACK's order.
+    torch.linalg.cholesky_ex(gram.T, upper=True, out=(factor.T, failed))
     if not failed or not gram.isfinite().all():
         return factor, penalty
     return _cholesky(gram, 10 * penalty, unit)
+
+
+def _solve(factor: Tensor, values: Tensor) -> Tensor:
+    """As `torch.cholesky_solve`, which would copy the factor."""
+    half = torch.linalg.solve_triangular(factor, values, upper=False)
+    solution: Tensor = torch.linalg.solve_triangular(factor.T, half, upper=True)
+    return solution
 
 
 def _calibrated(ridge: Ridge, labels: Tensor) -> Ridge:

@@ -8,8 +8,9 @@ from torch.nn import functional as F
 
 from argand.nn.demodulator import Demodulator
 from argand.nn.harmonic_bank import HarmonicBank
-from argand.nn.kernels.harmonics import FILTERS, STATISTICS, TAPS
 from argand.nn.spectral import real_channels
+
+_VALUES_AT_ONCE = 1 << 20
 
 
 class PooledCosCNet(nn.Module):
@@ -56,32 +57,18 @@ class PooledCosCNet(nn.Module):
         # A gap may be NaN in its real part alone.
         return real_channels(x + 0 * x if x.is_complex() else x, 1)
 
-    def bounded(self, statistics: Tensor) -> Tensor:
-        """The readout's features, from the bank's statistics."""
-        return (statistics - self.center).mul_(self.gain).tanh_()
+    def bound_(self, statistics: Tensor) -> Tensor:
+        """Turn the bank's statistics into the readout's features, in place."""
+        return statistics.sub_(self.center).mul_(self.gain).tanh_()
 
     def forward(self, x: Tensor) -> Tensor:
-        features = self.bounded(self.bank(self.signals(x)))
         # In float64, so that a row's output does not depend on the rows beside it.
-        return F.linear(features.double(), self.readout.weight.double(), self.readout.bias.double())
+        weight, bias = self.readout.weight.double(), self.readout.bias.double()
+        bank, pieces = self.bank.for_sizes(x.shape[2:]), x.split(self.rows_at_once(x))
+        features = (self.bound_(bank(self.signals(piece))) for piece in pieces)
+        return torch.cat([F.linear(piece.double(), weight, bias) for piece in features])
 
-    @torch.no_grad()
-    def frequency_profile(self, points: int = 256) -> tuple[Tensor, Tensor] | None:
-        """Frequencies in cycles per sample, and the share of the readout that rests on each.
-
-        Each filter's power spectrum counts with the squared readout weights of its statistics.
-        Where a group reads an envelope, the frequency is that of the envelope. Images give None.
-        """
-        bank = self.bank
-        if bank.dims != 1:
-            return None
-        frequency = (torch.arange(points, dtype=torch.float64) + 0.5) / (2 * points)
-        turn = 2 * torch.pi * frequency
-        dilation = bank.dilations.cpu()[:, None]
-        delays = torch.exp(-1j * (dilation * turn)[:, :, None] * torch.arange(TAPS))
-        box = (dilation * turn / 2).sin() / (turn / 2).sin()
-        step = torch.where(bank.views.cpu()[:, None] == 1, (turn / 2).sin(), 1)
-        power = ((delays @ bank.frequencies.cpu().to(delays)).abs() * (box * step)[..., None]) ** 2
-        reliance = self.readout.weight.square().sum(0).view(-1, STATISTICS, FILTERS).sum(1).cpu()
-        profile = (F.normalize(power, p=1, dim=1) * reliance[:, None]).sum((0, 2))
-        return frequency, F.normalize(profile, p=1, dim=0)
+    def rows_at_once(self, x: Tensor) -> int:
+        """An even number of rows of `x` whose signals and features stay in cache."""
+        widest = max(len(self.center), 8 * len(self.bank.knees) * x.shape[2:].numel())
+        return 2 * max(1, _VALUES_AT_ONCE // (2 * widest))

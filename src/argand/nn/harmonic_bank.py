@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
@@ -48,9 +49,17 @@ class HarmonicBank(nn.Module):
         self.register_buffer("knees", torch.ones(in_channels))
 
     def forward(self, x: Tensor) -> Tensor:
-        sums, present = self.running_sums(x)
-        plan = self.plan(x.shape[2:])
-        return pooled_harmonics(sums, present, plan, self.frequencies).flatten(1)
+        return self.for_sizes(x.shape[2:])(x)
+
+    def for_sizes(self, sizes: torch.Size) -> Callable[[Tensor], Tensor]:
+        """`forward` with its plan made once, for many batches of these `sizes`."""
+        plan = self.plan(sizes)
+
+        def statistics(x: Tensor) -> Tensor:
+            assert x.shape[2:] == sizes
+            return pooled_harmonics(*self.running_sums(x), plan, self.frequencies).flatten(1)
+
+        return statistics
 
     @property
     def reach(self) -> int:
@@ -62,10 +71,8 @@ class HarmonicBank(nn.Module):
 
         Gives them as one flat row for each sample, and which places of one view are present.
         """
-        if x.dim() != self.dims + 2 or x.shape[1] != len(self.knees):
-            raise ValueError(
-                f"Expected {len(self.knees)} channels and {self.dims} more axes, got {x.shape}."
-            )
+        if x.shape[1] != len(self.knees):
+            raise ValueError(f"Expected {len(self.knees)} channels, got {x.shape[1]}.")
         present = ~x.isnan()
         gaps = not present.all()
         present = present.any(1)
@@ -84,6 +91,8 @@ class HarmonicBank(nn.Module):
 
     def plan(self, sizes: torch.Size) -> Plan:
         """Where the patches of an input of these `sizes` lie in its `running_sums`."""
+        if len(sizes) != self.dims or 0 in sizes:
+            raise ValueError(f"Expected {self.dims} axes after the channels, got {tuple(sizes)}.")
         self._check_buffers()
         margin, dilations, device = self._margin(), self.dilations[:, None], self.dilations.device
         padded = [size + 2 * margin for size in sizes]

@@ -46,10 +46,9 @@ def pooled_harmonics(sums: Tensor, present: Tensor, plan: Plan, weights: Tensor)
             patches = sums[
                 :, places[:, None, None] + plan.taps[group, :, None] + plan.corners[group]
             ]
-            patches = standardized(patches @ plan.factors[group], plan.floors[group])
-            groups.append(
-                _statistics(patches.to(filters.dtype) @ filters, present[:, places, None])
-            )
+            patches = patches @ plan.factors[group]
+            patches = (patches * _gains(patches, plan.floors[group])).to(filters.dtype)
+            groups.append(_statistics(patches @ filters, present[:, places, None]))
         return (torch.stack(groups, 1),)
 
     def kernel(weights: Tensor) -> Any:
@@ -68,16 +67,25 @@ def pooled_harmonics(sums: Tensor, present: Tensor, plan: Plan, weights: Tensor)
 
         return (by_rows(loops.pool, (len(weights), STATISTICS, FILTERS)),), pullback
 
+    weights = _centered(weights, plan.floors)
     if sums.requires_grad or weights.dtype != torch.float32 or not len(sums):
         return definition(weights)[0]
     return accelerated(definition, kernel, weights)[0]
 
 
-def standardized(patches: Tensor, floor: Tensor) -> Tensor:
-    """(v − mean) / √(variance + `floor`) along the last axis where `floor` is positive, else v."""
-    centered = patches - patches.mean(-1, keepdim=True)
-    variance = centered.square().mean(-1, keepdim=True)
-    return torch.where(floor > 0, centered * (variance + floor + (floor <= 0)).rsqrt(), patches)
+def responses(patches: Tensor, floors: Tensor, weights: Tensor) -> Tensor:
+    """The responses of each group's filters to its `(groups, count, TAPS)` patches."""
+    return (patches * _gains(patches, floors[:, None, None])) @ _centered(weights, floors)
+
+
+def _centered(weights: Tensor, floors: Tensor) -> Tensor:
+    """Taking the mean from a filter does what taking it from every patch would."""
+    return weights - weights.mean(1, keepdim=True) * (floors > 0)[:, None, None]
+
+
+def _gains(patches: Tensor, floor: Tensor) -> Tensor:
+    variance = (patches - patches.mean(-1, keepdim=True)).square().mean(-1, keepdim=True)
+    return torch.where(floor > 0, variance + floor, 1).rsqrt()
 
 
 def _statistics(u: Tensor, present: Tensor) -> Tensor:

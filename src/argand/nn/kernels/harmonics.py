@@ -11,7 +11,7 @@ from typing import Any
 import numba
 import numpy as np
 
-from argand.jit import kernel
+from argand.jit import borrowing_kernel, kernel
 from argand.nn.kernels.arrays import Array
 
 TAPS = 9
@@ -41,20 +41,21 @@ def pool(
     start: int, stop: int, sums: Array, present: Array, plan: Any, weights: Array, out: Array
 ) -> None:
     """Write the statistics of rows `start` to `stop` into `out`, `(n, groups, statistics)`."""
-    state = np.empty(_END, _f32)
-    signal, exact = np.empty(present.shape[1], _f32), np.empty(present.shape[1])
-    patches = np.empty((TAPS, present.shape[1]), _f32)
+    state, exact = np.empty(_END, _f32), np.empty(present.shape[1])
+    signal, gains = np.empty(len(exact), _f32), np.empty(len(exact), _f32)
     for row in range(start, stop):
         for group in range(len(weights)):
-            count = _gather(sums[row], present[row], plan, group, exact, signal, patches)
+            taps = _prepare(sums[row], plan, group, exact, signal, gains)
             _start(state, weights[group])
-            for place in range(count):
-                _accumulate(_patch(patches, place), state)
-            result = out[row, group]
+            count = 0
+            for place in plan.places[plan.bounds[group] : plan.bounds[group + 1]]:
+                if present[row, _index(place)]:
+                    _accumulate(_patch(signal, taps, place), gains[_index(place)], state)
+                    count += 1
             for j in range(_LARGEST - _SUMS):
-                result[j] = state[_SUMS + j] / _f32(max(count, 1))
-            for j in range(_LARGEST - _SUMS, _END - _SUMS):
-                result[j] = state[_SUMS + j] * _TURN if count else 0
+                out[row, group, j] = state[_SUMS + j] / _f32(max(count, 1))
+            for j in range(2 * FILTERS):
+                out[row, group, _LARGEST - _SUMS + j] = state[_LARGEST + j] * _TURN if count else 0
 
 
 @kernel
@@ -69,69 +70,54 @@ def pool_gradient(
     out: Array,
 ) -> None:
     """Write each row's gradient for `weights` into `out`, from `grad`, that of its statistics."""
-    state = np.empty(_PLACES + 2 * FILTERS, _f32)
-    signal, exact = np.empty(present.shape[1], _f32), np.empty(present.shape[1])
-    patches = np.empty((TAPS, present.shape[1]), _f32)
+    state, exact = np.empty(_PLACES + 2 * FILTERS, _f32), np.empty(present.shape[1])
+    signal, gains = np.empty(len(exact), _f32), np.empty(len(exact), _f32)
     for row in range(start, stop):
         for group in range(len(weights)):
-            count = _gather(sums[row], present[row], plan, group, exact, signal, patches)
-            total = out[row, group]
-            total[:] = 0
-            if count == 0:
-                continue
+            taps = _prepare(sums[row], plan, group, exact, signal, gains)
             _start(state, weights[group])
-            state[_SLOPES:] = 0
             for j in range(_LARGEST - _SUMS):
                 state[_SUMS + j] = grad[row, group, j]
-            for place in range(count):
-                _differentiate(_patch(patches, place), state, _f32(1 / count), _f32(place))
-            for tap in range(TAPS):
-                for j in range(FILTERS):
-                    at_largest = patches[tap, int(state[_PLACES + j])]
-                    at_least = patches[tap, int(state[_PLACES + FILTERS + j])]
-                    total[tap * FILTERS + j] = (
-                        state[_SLOPES + tap * FILTERS + j]
-                        + at_largest * grad[row, group, _LARGEST - _SUMS + j]
-                        + at_least * grad[row, group, _LEAST - _SUMS + j]
+            state[_SLOPES:] = 0
+            places, count = plan.places[plan.bounds[group] : plan.bounds[group + 1]], 0
+            for number, place in enumerate(places):
+                if present[row, place]:
+                    _differentiate(_patch(signal, taps, place), gains[place], state, _f32(number))
+                    count += 1
+            for j in range(TAPS * FILTERS):
+                out[row, group, j] = state[_SLOPES + j] / _f32(max(count, 1))
+            for j in range(2 * FILTERS if count else 0):
+                place = places[min(int(state[_PLACES + j]), len(places) - 1)]
+                slope = grad[row, group, _LARGEST - _SUMS + j] * gains[place]
+                for tap in range(TAPS):
+                    out[row, group, tap * FILTERS + j % FILTERS] += (
+                        slope * signal[place + taps[tap]]
                     )
 
 
-@kernel
-def _gather(
-    sums: Array, present: Array, plan: Any, group: int, exact: Array, signal: Array, patches: Array
-) -> int:
-    """Fill the columns of `patches` for one row and group, and give their number."""
-    places = plan.places[plan.bounds[group] : plan.bounds[group + 1]]
-    taps = plan.taps[group]
-    if len(places) == 0:
-        return 0
-    first, size = places[0] + taps[0], places[-1] - places[0] + taps[-1] - taps[0] + 1
-    exact[:size] = 0
+@borrowing_kernel
+def _prepare(sums: Array, plan: Any, group: int, exact: Array, signal: Array, gains: Array) -> Any:
+    """Fill in a group's box averages, and the gain of the patch at each place. Gives its taps."""
+    t = plan.taps[group]
+    taps = t[0], t[1], t[2], t[3], t[4], t[5], t[6], t[7], t[8]
+    first, last = plan.places[plan.bounds[group]], plan.places[plan.bounds[group + 1] - 1]
+    low, size = first + taps[0], last - first + taps[8] - taps[0] + 1
+    for i in range(size):
+        exact[i] = 0
     for term in range(plan.corners.shape[1]):
-        source, factor = sums[first + plan.corners[group, term] :], plan.factors[group, term]
-        for t in range(size):
-            exact[t] += factor * source[t]
-    for t in range(size):
-        signal[t] = exact[t]
-    count = _index(0)
-    for place in places:
-        if present[_index(place)]:
-            for tap in range(TAPS):
-                patches[tap, count] = signal[_index(place + taps[tap] - first)]
-            count += _index(1)
+        corner, factor = low + plan.corners[group, term], plan.factors[group, term]
+        for i in range(size):
+            exact[i] += factor * sums[_index(corner + i)]
+    for i in range(size):
+        signal[_index(low + i)] = exact[i]
     floor = _f32(plan.floors[group])
     if floor > 0:
-        for t in range(count):
-            mean = squares = _f32(0)
-            for tap in range(TAPS):
-                mean += patches[tap, t] / _f32(TAPS)
-            for tap in range(TAPS):
-                squares += (patches[tap, t] - mean) ** 2
-            exact[t], signal[t] = mean, _f32(1) / np.sqrt(squares / _f32(TAPS) + floor)
-        for tap in range(TAPS):
-            for t in range(count):
-                patches[tap, t] = (patches[tap, t] - _f32(exact[t])) * signal[t]
-    return np.int64(count)  # type: ignore[return-value]
+        for place in range(first, last + 1):
+            gains[_index(place)] = _f32(1) / np.sqrt(_variance(_patch(signal, taps, place)) + floor)
+    else:
+        for place in range(first, last + 1):
+            gains[_index(place)] = 1
+    return taps
 
 
 @_inline
@@ -146,15 +132,30 @@ def _start(state: Array, weights: Array) -> None:
 
 
 @_inline
-def _patch(p: Array, t: int) -> Any:
-    """A column of `p` as a tuple, which stays in registers."""
-    return p[0, t], p[1, t], p[2, t], p[3, t], p[4, t], p[5, t], p[6, t], p[7, t], p[8, t]
+def _patch(signal: Array, taps: Any, place: int) -> Any:
+    """A tuple, which stays in registers."""
+    left, middle = _three(signal, taps[0:3], place), _three(signal, taps[3:6], place)
+    return left + middle + _three(signal, taps[6:9], place)
 
 
 @_inline
-def _accumulate(patch: Any, state: Array) -> None:
+def _three(signal: Array, taps: Any, place: int) -> Any:
+    a, b, c = _index(place + taps[0]), _index(place + taps[1]), _index(place + taps[2])
+    return signal[a], signal[b], signal[c]
+
+
+@_inline
+def _variance(patch: Any) -> Any:
+    a, b, c, d, e, f, g, h, i = patch
+    m = (a + b + c + d + e + f + g + h + i) / _f32(TAPS)
+    a, b, c, d, e, f, g, h, i = a - m, b - m, c - m, d - m, e - m, f - m, g - m, h - m, i - m
+    return (a * a + b * b + c * c + d * d + e * e + f * f + g * g + h * h + i * i) / _f32(TAPS)
+
+
+@_inline
+def _accumulate(patch: Any, gain: Any, state: Array) -> None:
     for j in range(FILTERS):
-        turns = _response(patch, state, j)
+        turns = gain * _response(patch, state, j)
         state[_LARGEST + j] = max(state[_LARGEST + j], turns)
         state[_LEAST + j] = min(state[_LEAST + j], turns)
         z = _phasor(turns)
@@ -164,14 +165,14 @@ def _accumulate(patch: Any, state: Array) -> None:
 
 
 @_inline
-def _differentiate(patch: Any, state: Array, share: Any, place: Any) -> None:
+def _differentiate(patch: Any, gain: Any, state: Array, place: Any) -> None:
     """Here the state holds the gradient of each mean where `_accumulate` has its sum."""
     for j in range(FILTERS):
-        turns = _response(patch, state, j)
+        turns = gain * _response(patch, state, j)
         _note(turns > state[_LARGEST + j], turns, place, state, _LARGEST + j, _PLACES + j)
         _note(turns < state[_LEAST + j], turns, place, state, _LEAST + j, _PLACES + FILTERS + j)
         z = _phasor(turns)
-        slope = share * (
+        slope = gain * (
             _tangent(z, state, _SUMS + j)
             + _f32(2) * _tangent(_squared(z), state, _SUMS + 2 * FILTERS + j)
             + _f32(4) * _tangent(_squared(_squared(z)), state, _SUMS + 4 * FILTERS + j)
