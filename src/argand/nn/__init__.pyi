@@ -15,10 +15,12 @@ from .conv import Conv3d as Conv3d
 from .conv import ConvTranspose1d as ConvTranspose1d
 from .conv import ConvTranspose2d as ConvTranspose2d
 from .conv import ConvTranspose3d as ConvTranspose3d
+from .conversion import from_complexpytorch as from_complexpytorch
 from .dropout import Dropout as Dropout
 from .dropout import Dropout1d as Dropout1d
 from .dropout import Dropout2d as Dropout2d
 from .dropout import Dropout3d as Dropout3d
+from .export import export_onnx as export_onnx
 from .linear import Linear as Linear
 from .lipschitz import spectral_norm as spectral_norm
 from .losses import L1Loss as L1Loss

@@ -1,6 +1,5 @@
 """Activations. Each has a finite gradient everywhere, zero included."""
 
-import math
 from collections.abc import Callable
 
 import torch
@@ -10,6 +9,7 @@ from torch.types import Device
 from argand.errors import InputError
 from argand.nn.parameters import ComplexModule, real_dtype
 from argand.nn.parts import elementwise, from_parts, to_complex, to_parts
+from argand.nn.polar import floor_of, floored_modulus, modulus, with_modulus
 
 RealFunction = Callable[[Tensor], Tensor]
 
@@ -35,23 +35,21 @@ class Abs(torch.nn.Module):
     """The modulus |z|, as a real tensor."""
 
     def forward(self, input: Tensor) -> Tensor:
-        return input.abs()
+        return modulus(input)
 
 
 class ZReLU(torch.nn.Module):
     """z where its phase is in [0, π/2], and 0 elsewhere."""
 
     def forward(self, input: Tensor) -> Tensor:
-        parts = to_parts(input)
-        return from_parts(parts * (parts.amin(-1, keepdim=True) >= 0))
+        return elementwise(_first_quadrant, input)
 
 
 class Cardioid(torch.nn.Module):
     """z·(1 + cos θ)/2, θ being the phase."""
 
     def forward(self, input: Tensor) -> Tensor:
-        _, direction = _polar(to_parts(input))
-        return from_parts(to_parts(input) * (0.5 + 0.5 * direction[..., :1]))
+        return elementwise(_cardioid, to_complex(input))
 
 
 class AmplitudeTanh(torch.nn.Module):
@@ -59,9 +57,7 @@ class AmplitudeTanh(torch.nn.Module):
 
     def forward(self, input: Tensor) -> Tensor:
         z = to_complex(input)
-        # Below this, tanh(r)/r rounds to 1.
-        modulus = z.abs().clamp_min(math.sqrt(torch.finfo(z.dtype).eps) / 4)
-        return from_parts(to_parts(z) * (modulus.tanh() / modulus).unsqueeze(-1))
+        return with_modulus(z, floored_modulus(z).tanh())
 
 
 class ModReLU(ComplexModule):
@@ -92,10 +88,9 @@ class ModReLU(ComplexModule):
             raise InputError(
                 f"ModReLU expected (N, {self.num_parameters}, ...), got {tuple(input.shape)}"
             )
-        parts = to_parts(input)
-        bias = self.bias.view(-1, *[1] * (input.dim() - 1))
-        modulus, direction = _polar(parts)
-        return from_parts((parts + bias * direction) * (modulus + bias >= 0))
+        z = to_complex(input)
+        bias = self.bias.view([-1] + [1] * (z.dim() - 2) if self.num_parameters > 1 else [])
+        return with_modulus(z, (floored_modulus(z) + bias).relu_())
 
     def extra_repr(self) -> str:
         return f"num_parameters={self.num_parameters}"
@@ -112,16 +107,17 @@ class Split(ComplexModule):
         self.real, self.imag = real, imag
 
     def forward(self, input: Tensor) -> Tensor:
-        # Copies, so that a function which works in place leaves the input alone.
-        real, imag = (part.clone() for part in to_parts(input).unbind(-1))
+        real, imag = to_parts(input).unbind(-1)
         on_imag = self.real if self.imag is None else self.imag
-        return from_parts(torch.stack((self.real(real), on_imag(imag)), dim=-1))
+        # Copies, so that a function which works in place leaves the input alone.
+        results = self.real(real.clone()), on_imag(imag.clone())
+        return torch.complex(*(part.to(real.dtype) for part in results))  # autocast may narrow them
 
 
 class AmplitudePhase(ComplexModule):
     """f(|z|)·e^{i·g(θ)} for any real functions or modules; Chen et al., equation 3.
 
-    Without `phase`, the phase is kept. The phase of 0 is taken as 0.
+    Without `phase`, the phase is kept and 0 maps to 0. With it, the phase of 0 is taken as 0.
     """
 
     def __init__(self, amplitude: RealFunction, phase: RealFunction | None = None) -> None:
@@ -129,21 +125,24 @@ class AmplitudePhase(ComplexModule):
         self.amplitude, self.phase = amplitude, phase
 
     def forward(self, input: Tensor) -> Tensor:
-        modulus, direction = _polar(to_parts(input))
-        cos, sin = direction.unbind(-1)
-        cos = torch.where(modulus[..., 0] > 0, cos, 1)
-        if self.phase is not None:
-            angle = self.phase(torch.atan2(sin, cos))
-            cos, sin = angle.cos(), angle.sin()
-        amplitude = self.amplitude(modulus[..., 0].clone())
-        return from_parts(torch.stack((amplitude * cos, amplitude * sin), dim=-1))
+        z = to_complex(input)
+        length = floored_modulus(z)
+        if self.phase is None:
+            return with_modulus(z, self.amplitude(length))
+        # The gradient of atan2 divides by |z|², so it is given z/|z|.
+        cos, sin = to_parts(with_modulus(z, torch.ones_like(length))).unbind(-1)
+        cos = torch.where(length <= floor_of(z.dtype), 1, cos)
+        angle, amplitude = self.phase(torch.atan2(sin, cos)).to(cos.dtype), self.amplitude(length)
+        return torch.complex(amplitude * angle.cos(), amplitude * angle.sin())
 
 
-def _polar(parts: Tensor) -> tuple[Tensor, Tensor]:
-    """|z| as `(..., 1)` and z/|z| as `(..., 2)`. Both are 0 where 1/|z| would overflow."""
-    limits = torch.finfo(parts.dtype)
-    size = parts.detach().abs().amax(-1, keepdim=True)
-    nonzero = size > limits.tiny / limits.eps
-    scaled = torch.where(nonzero, parts / torch.where(nonzero, size, 1), 1)
-    length = scaled.square().sum(-1, keepdim=True).sqrt()
-    return length * size * nonzero, scaled / length * nonzero
+def _first_quadrant(z: Tensor) -> Tensor:
+    parts = to_parts(z)
+    outside = torch.minimum(*parts.detach().unbind(-1)) < 0
+    if torch.compiler.is_compiling():
+        return from_parts(torch.where(outside.unsqueeze(-1), 0, parts))
+    return torch.where(outside, 0, to_complex(z))
+
+
+def _cardioid(z: Tensor) -> Tensor:
+    return with_modulus(z, torch.lerp(floored_modulus(z), to_parts(z)[..., 0], 0.5))

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from argand.errors import InputError
 from argand.nn.parts import to_parts
+from argand.nn.polar import modulus
 
 
 class _Loss(torch.nn.Module):
@@ -38,7 +39,7 @@ class L1Loss(_Loss):
     """|output − target| for each value: the mean absolute error."""
 
     def _loss(self, error: Tensor) -> Tensor:
-        return self._reduce(error.abs())
+        return self._reduce(modulus(error))
 
 
 class MSELoss(_Loss):

@@ -21,6 +21,41 @@ def real_dtype(dtype: torch.dtype | None) -> torch.dtype:
     return torch.get_default_dtype() if dtype is None else dtype.to_real()
 
 
+class ParameterView(Tensor):
+    """A complex view of a parameter, through which `.data =`, `.grad` and freezing reach it.
+
+    On a plain view, `layer.weight.data = w` would be lost without a word. Operations on this one
+    give plain tensors, as they do on a `Parameter`.
+    """
+
+    __torch_function__ = Parameter.__torch_function__
+    _base: Parameter
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in ("data", "grad"):
+            setattr(self._base, name, None if value is None else to_parts(value).contiguous())
+        elif name == "requires_grad":
+            self._base.requires_grad = value
+        else:
+            super().__setattr__(name, value)
+
+    @property
+    def grad(self) -> Tensor | None:  # type: ignore[override]
+        return None if self._base.grad is None else torch.view_as_complex(self._base.grad)
+
+    def requires_grad_(self, mode: bool = True) -> Tensor:
+        return torch.view_as_complex(self._base.requires_grad_(mode))
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return self.detach().__reduce_ex__(protocol)
+
+    def __deepcopy__(self, memo: Any) -> Tensor:
+        return self.detach().clone()
+
+    def __repr__(self, *, tensor_contents: Any = None) -> str:
+        return repr(self.view_as(self))
+
+
 class ComplexModule(torch.nn.Module):
     """A module whose complex tensor `weight` is a view of the real `weight_parts`, `(..., 2)`.
 
@@ -54,7 +89,12 @@ class ComplexModule(torch.nn.Module):
         if name not in self._complex_names:
             return super().__getattr__(name)
         parts = getattr(self, f"{name}_parts")
-        return None if parts is None else torch.view_as_complex(parts)
+        if parts is None:
+            return None
+        view = torch.view_as_complex(parts)
+        if not torch.compiler.is_compiling() and type(parts) is Parameter and view._base is parts:
+            view.__class__ = ParameterView
+        return view
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name not in self._complex_names:
@@ -69,7 +109,7 @@ class ComplexModule(torch.nn.Module):
                 f"{type(self).__name__}.{name} has shape {tuple(parts.shape[:-1])}, "
                 f"but was given {tuple(value.shape)}"
             )
-        elif _is_whole_view_of_parameter(value):
+        elif isinstance(value, ParameterView):
             setattr(self, stored, value._base)
         elif parts is None or isinstance(value, Parameter):
             trainable = value.requires_grad or not isinstance(value, Parameter)
@@ -92,10 +132,11 @@ class ComplexModule(torch.nn.Module):
         super()._apply(keeping_parts, recurse)
         return self
 
-
-def _is_whole_view_of_parameter(value: Tensor) -> bool:
-    base = value._base
-    if not isinstance(base, Parameter) or not value.is_complex() or value.is_conj():
-        return False
-    parts = torch.view_as_real(value)
-    return parts.shape == base.shape and parts.stride() == base.stride()
+    def _load_from_state_dict(
+        self, state_dict: Any, prefix: str, *rest: Any, **options: Any
+    ) -> None:
+        """Accept `weight` for `weight_parts`, so that the weights of torch's layers load."""
+        for key in (prefix + name for name in self._complex_names):
+            if key in state_dict and f"{key}_parts" not in state_dict:
+                state_dict[f"{key}_parts"] = to_parts(state_dict.pop(key))
+        super()._load_from_state_dict(state_dict, prefix, *rest, **options)

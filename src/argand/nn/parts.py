@@ -65,11 +65,16 @@ def is_channels_last(z: Tensor) -> bool:
     return z.dim() > 2 and z.shape[1] > 1 and z.stride(1) == 1 and not z.is_contiguous()
 
 
+def memory_order(z: Tensor) -> list[int]:
+    """The axes of `z`, from the outermost in memory to the innermost."""
+    return sorted(range(z.dim()), key=z.stride, reverse=True)
+
+
 def elementwise(function: Callable[[Tensor], Tensor], z: Tensor) -> Tensor:
     """Apply a function that ignores the order of axes to `z` as it lies in memory."""
     if torch.compiler.is_compiling() or z.is_contiguous():
         return function(z)
-    order = sorted(range(z.dim()), key=z.stride, reverse=True)
+    order = memory_order(z)
     return function(z.permute(order)).permute([order.index(axis) for axis in range(z.dim())])
 
 
@@ -78,6 +83,5 @@ def channelwise(function: Callable[[Tensor], Tensor], z: Tensor) -> Tensor:
     if is_channels_last(z):
         result = function(to_interleaved(z.movedim(1, -1)).movedim(-1, 1))
         return from_interleaved(result.movedim(1, -1)).movedim(-1, 1)
-    # Each plane is a channels-last image of two channels.
-    result = function(to_parts(z).flatten(0, 1).movedim(-1, 1))
-    return from_parts(result.movedim(1, -1).unflatten(0, z.shape[:2]))
+    real, imag = to_parts(z).unbind(-1)
+    return torch.complex(function(real), function(imag))

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
 from typing import Any, ClassVar
 
 import torch
@@ -10,19 +9,15 @@ from torch import Tensor
 from torch.nn import functional
 
 from argand.errors import InputError
-from argand.nn.kernels.dispatch import accelerated, use_kernels
+from argand.nn.kernels.dispatch import accelerated, load
 from argand.nn.parts import channelwise, from_parts, is_channels_last, to_complex, to_parts
-from argand.nn.windows import Size, Windows, per_axis
+from argand.nn.windows import Size, axes_of, fits_table, resample, window_taps
 
 _REAL_MAX_POOL: dict[int, Callable[..., Any]] = {
     1: functional.max_pool1d,
     2: functional.max_pool2d,
     3: functional.max_pool3d,
 }
-
-# The kernel keeps a table of every tap of every window, with 32-bit offsets into a sample.
-_MAX_TAPS = 1 << 22
-_MAX_SAMPLE = 1 << 30
 
 
 class _Pool(torch.nn.Module):
@@ -58,20 +53,17 @@ class _MaxPool(_Pool):
     def forward(self, input: Tensor, *, rectify: bool = False) -> Any:
         """Pool `input`, or with `rectify` its CReLU, which then costs no pass of its own."""
         z = self._batched(input)
-        sizes = self.kernel_size, self.stride, self.padding, self.dilation
-        kernel_size, stride, padding, dilation = (per_axis(size, self.dimensions) for size in sizes)
-        windows = Windows(kernel_size, stride, padding, dilation, self.ceil_mode)
-        definition = _largest_parts if self._split else _largest_modulus
-        if not self.return_indices and use_kernels(z) and _fits_kernel(z, windows):
-            from argand.nn.kernels.pooling import max_pool
-
+        windows = self.kernel_size, self.stride, self.padding, self.dilation, self.ceil_mode
+        axes, split = axes_of(z, *windows), self._split
+        definition = _largest_parts if split else _largest_modulus
+        if self.return_indices or not fits_table(z, window_taps(axes)):
+            outputs: tuple[Tensor, ...] = definition(z, windows, rectify)
+        else:
             outputs = accelerated(
-                partial(definition, windows=windows, rectify=rectify),
-                partial(max_pool, windows=windows, split=self._split, rectify=rectify),
+                lambda z: definition(z, windows, rectify),
+                lambda z: load("pooling").max_pool(z, axes, split, rectify),
                 z,
             )
-        else:
-            outputs = definition(z, windows, rectify)
         if input.dim() < z.dim():
             outputs = tuple(output.squeeze(0) for output in outputs)
         return outputs if self.return_indices else outputs[0]
@@ -81,10 +73,38 @@ class _MaxPool(_Pool):
         return ", ".join(f"{name}={getattr(self, name)}" for name in names)
 
 
-class _Average(_Pool):
+class _AvgPool(_Pool):
+    kernel_size: Any
+    stride: Any
+    padding: Any
+    ceil_mode: bool
+    count_include_pad: bool
+
     def forward(self, input: Tensor) -> Tensor:
-        result = channelwise(super().forward, self._batched(input))
-        return result.squeeze(0) if input.dim() < result.dim() else result
+        z = self._batched(input)
+        if getattr(self, "divisor_override", None) is None:
+            windows = self.kernel_size, self.stride, self.padding, 1, self.ceil_mode
+            axes = axes_of(z, *windows, self.count_include_pad)
+            result = resample(super().forward, z, "window", axes, window_taps(axes))
+        else:
+            result = channelwise(super().forward, z)
+        return result.squeeze(0) if input.dim() < z.dim() else result
+
+
+class _AdaptiveAvgPool(_Pool):
+    output_size: Any
+
+    def forward(self, input: Tensor) -> Tensor:
+        z = self._batched(input)
+        axes, trailing = axes_of(z, self.output_size), tuple(range(2, z.dim()))
+        if any(count != 1 for _, count in axes):
+            taps = math.prod([0 if n == 0 else size + 2 * (n or 0) for size, n in axes])
+            result = resample(super().forward, z, "adaptive", axes, taps)
+        elif torch.compiler.is_compiling():
+            result = from_parts(to_parts(z).mean(trailing, keepdim=True))
+        else:  # unlike that of `mean`, this gradient is a broadcast that takes no pass
+            result = z.sum(trailing, keepdim=True) / math.prod(z.shape[2:])
+        return result.squeeze(0) if input.dim() < z.dim() else result
 
 
 class MaxPool1d(_MaxPool):
@@ -126,48 +146,43 @@ class SplitMaxPool3d(_MaxPool):
     _split = True
 
 
-class AvgPool1d(_Average, torch.nn.AvgPool1d):
+class AvgPool1d(_AvgPool, torch.nn.AvgPool1d):
     """The mean of each window, on `(N, C, L)`."""
 
     dimensions = 1
 
 
-class AvgPool2d(_Average, torch.nn.AvgPool2d):
+class AvgPool2d(_AvgPool, torch.nn.AvgPool2d):
     """The mean of each window, on `(N, C, H, W)`."""
 
     dimensions = 2
 
 
-class AvgPool3d(_Average, torch.nn.AvgPool3d):
+class AvgPool3d(_AvgPool, torch.nn.AvgPool3d):
     """The mean of each window, on `(N, C, D, H, W)`."""
 
     dimensions = 3
 
 
-class AdaptiveAvgPool1d(_Average, torch.nn.AdaptiveAvgPool1d):
+class AdaptiveAvgPool1d(_AdaptiveAvgPool, torch.nn.AdaptiveAvgPool1d):
     """Means over windows that give a chosen output size, on `(N, C, L)`."""
 
     dimensions = 1
 
 
-class AdaptiveAvgPool2d(_Average, torch.nn.AdaptiveAvgPool2d):
+class AdaptiveAvgPool2d(_AdaptiveAvgPool, torch.nn.AdaptiveAvgPool2d):
     """Means over windows that give a chosen output size, on `(N, C, H, W)`."""
 
     dimensions = 2
 
 
-class AdaptiveAvgPool3d(_Average, torch.nn.AdaptiveAvgPool3d):
+class AdaptiveAvgPool3d(_AdaptiveAvgPool, torch.nn.AdaptiveAvgPool3d):
     """Means over windows that give a chosen output size, on `(N, C, D, H, W)`."""
 
     dimensions = 3
 
 
-def _fits_kernel(z: Tensor, windows: Windows) -> bool:
-    taps = math.prod(z.shape[2:]) * math.prod(windows.kernel_size)
-    return taps <= _MAX_TAPS * math.prod(windows.stride) and z.numel() <= _MAX_SAMPLE * len(z)
-
-
-def _largest_modulus(z: Tensor, windows: Windows, rectify: bool) -> tuple[Tensor, Tensor]:
+def _largest_modulus(z: Tensor, windows: tuple[Any, ...], rectify: bool) -> tuple[Tensor, Tensor]:
     last = is_channels_last(z)
     parts = to_parts(z.movedim(1, -1)).movedim(-2, 1) if last else to_parts(z)
     parts = parts.relu() if rectify else parts
@@ -178,13 +193,9 @@ def _largest_modulus(z: Tensor, windows: Windows, rectify: bool) -> tuple[Tensor
     return from_parts(chosen.movedim(1, -2)).movedim(-1, 1) if last else from_parts(chosen), indices
 
 
-def _largest_parts(z: Tensor, windows: Windows, rectify: bool) -> tuple[Tensor, Tensor]:
-    indices = []
-
-    def pool(x: Tensor) -> Tensor:
-        values: Tensor
-        values, where = _REAL_MAX_POOL[z.dim() - 2](x, *windows, return_indices=True)
-        indices.append(where.reshape(*z.shape[:2], 2, *where.shape[2:]).movedim(2, -1))
-        return values.relu() if rectify else values
-
-    return channelwise(pool, z), indices[0]
+def _largest_parts(z: Tensor, windows: tuple[Any, ...], rectify: bool) -> tuple[Tensor, Tensor]:
+    parts = to_parts(z).relu() if rectify else to_parts(z)
+    pool = _REAL_MAX_POOL[z.dim() - 2]
+    pooled = (pool(part, *windows, return_indices=True) for part in parts.unbind(-1))
+    values, indices = zip(*pooled, strict=True)
+    return torch.complex(*values), torch.stack(indices, dim=-1)

@@ -115,6 +115,9 @@ class _Recurrent(ComplexModule):
         weights = [real_matrix(parts) if parts.dim() == 3 else parts.flatten() for parts in stored]
         each, directions = len(weights) // self.num_layers, 2 if self.bidirectional else 1
         kernel: Any = torch.lstm if isinstance(self, LSTM) else torch.gru
+        if torch.compiler.is_compiling() and not torch.compiler.is_exporting():
+            # Given input that needs no gradient, the compiler picks an LSTM with no backward pass.
+            x = x + weights[0][:0].sum()
         ends = []
         for layer in range(self.num_layers):
             if layer and self.training:

@@ -1,13 +1,27 @@
 """Upsampling."""
 
+import math
+
 import torch
 from torch import Tensor
 
-from argand.nn.parts import channelwise
+from argand.nn.parts import channelwise, to_complex
+from argand.nn.windows import axes_of, resample
+
+# For each mode that has a kernel, and each number of axes, the mode along one axis.
+_ALONG_AN_AXIS = {("linear", 3): "linear", ("bilinear", 4): "linear", ("trilinear", 5): "linear"}
+_ALONG_AN_AXIS |= {(mode, n): mode for mode in ("nearest", "nearest-exact") for n in (3, 4, 5)}
 
 
 class Upsample(torch.nn.Upsample):
     """Interpolates both parts of `(N, C, ...)`, in any mode of `torch.nn.Upsample`."""
 
     def forward(self, input: Tensor) -> Tensor:
-        return channelwise(super().forward, input)
+        z, mode = to_complex(input), _ALONG_AN_AXIS.get((self.mode, input.dim()))
+        if mode is None or torch.compiler.is_compiling():
+            return channelwise(super().forward, z)
+        settings = mode, self.align_corners, self.recompute_scale_factor
+        axes = axes_of(z, self.size, self.scale_factor, *settings)
+        outputs = math.prod([count or size * (factor or 0) for size, count, factor, *_ in axes])
+        taps = outputs * (2 ** len(axes) if mode == "linear" else 1)
+        return resample(super().forward, z, "interpolation", axes, taps)

@@ -1,12 +1,10 @@
 """Whitening, the step that batch, group and layer norm share (Trabelsi et al., 2018)."""
 
-from functools import partial
-
 import torch
 from torch import Tensor
 
 from argand.nn.covariance import inverse_root
-from argand.nn.kernels.dispatch import accelerated, use_kernels
+from argand.nn.kernels.dispatch import accelerated, load
 from argand.nn.parts import from_parts, to_parts
 
 Moments = tuple[Tensor, Tensor]  # means (..., 2) and covariances (..., 2, 2)
@@ -25,13 +23,13 @@ def whiten(
     Γ is `(C, 2, 2)` and β is `(C, 2)`. The moments are each channel's over the batch, or with
     `groups` those of each group of channels in each sample, unless `moments` supplies them.
     """
-    definition = partial(_whiten, eps=eps, groups=groups, moments=moments)
-    if not use_kernels(z, weight, bias_parts, *(moments or ())):
-        return definition(z, weight, bias_parts)
-    from argand.nn.kernels import whitening
-
-    kernel = partial(whitening.whiten, eps=eps, groups=groups, moments=moments)
-    return accelerated(definition, kernel, z, weight, bias_parts)
+    return accelerated(
+        lambda *inputs: _whiten(*inputs, eps, groups, moments),
+        lambda *inputs: load("whitening").whiten(*inputs, eps, groups, moments),
+        z,
+        weight,
+        bias_parts,
+    )
 
 
 def whitening_matrix(covariance: Tensor, eps: float) -> Tensor:
@@ -45,7 +43,6 @@ def _whiten(
     z: Tensor,
     weight: Tensor,
     bias_parts: Tensor,
-    *,
     eps: float,
     groups: int | None,
     moments: Moments | None,

@@ -1,26 +1,60 @@
-"""Where the windows of a pooling layer fall."""
+"""What pooling and upsampling share: sizes for each axis, and the way to their kernels."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+import math
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
 
 from argand.errors import InputError
+from argand.nn.kernels.dispatch import accelerated, load
+from argand.nn.parts import channelwise
 
-Size = int | Sequence[int]
+Size = int | tuple[int, ...] | list[int]
 
-
-class Windows(NamedTuple):
-    """The arguments of torch's pooling functions, in their order, with a value for each axis."""
-
-    kernel_size: tuple[int, ...]
-    stride: tuple[int, ...]
-    padding: tuple[int, ...]
-    dilation: tuple[int, ...]
-    ceil_mode: bool
+# Kernels keep a table of every tap of every output, with 32-bit offsets into a sample.
+_MAX_TAPS = 1 << 22
+_MAX_SAMPLE = 1 << 30
 
 
-def per_axis(size: Size, dimensions: int) -> tuple[int, ...]:
+def per_axis(size: Any, dimensions: int) -> tuple[Any, ...]:
     """One value for each axis, from one for all or one for each."""
-    sizes = tuple(size) if isinstance(size, Sequence) else (size,)
-    if len(sizes) not in (1, dimensions):
+    if not isinstance(size, (tuple, list)):
+        return (size,) * dimensions
+    if len(size) not in (1, dimensions):
         raise InputError(f"Expected one number or {dimensions} of them, got {size}")
-    return sizes * (dimensions // len(sizes))
+    return tuple(size) * (dimensions // len(size))
+
+
+def axes_of(z: Tensor, *settings: Any) -> tuple[tuple[Any, ...], ...]:
+    """For each trailing axis of `(N, C, ...)`, its size and then its value of each setting."""
+    sizes = z.shape[2:]
+    return tuple(zip(sizes, *[per_axis(setting, len(sizes)) for setting in settings], strict=True))
+
+
+def fits_table(z: Tensor, taps: float) -> bool:
+    """Whether a kernel can take `z`, when one channel's outputs have this many taps in all."""
+    if torch.compiler.is_compiling():  # comparing sizes would pin those that are dynamic
+        return False
+    return 0 < taps <= _MAX_TAPS and z.numel() <= _MAX_SAMPLE * z.shape[0]
+
+
+def window_taps(axes: tuple[tuple[Any, ...], ...]) -> float:
+    """About how many taps sliding windows have, given each axis's size, width and stride."""
+    return math.prod([axis[0] * axis[1] / max(axis[2], 1) for axis in axes])
+
+
+def resample(
+    real: Callable[[Tensor], Tensor],
+    z: Tensor,
+    rule: str,
+    axes: tuple[tuple[Any, ...], ...],
+    taps: float,
+) -> Tensor:
+    """The `real` layer on both parts of `z`, by the kernel for the matching `rule` if it fits."""
+    if not fits_table(z, taps):
+        return channelwise(real, z)
+    return accelerated(
+        lambda z: (channelwise(real, z),), lambda z: load("resampling").resample(z, rule, axes), z
+    )[0]

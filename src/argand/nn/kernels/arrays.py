@@ -7,12 +7,12 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from argand.jit import in_threads
+from argand.nn.kernels.threads import in_torch_threads
 
 Array = NDArray[Any]
 
-# Below this many values, starting a thread costs more than it saves.
-_VALUES_PER_THREAD = 1 << 18
+# Below this many values, waking a thread costs more than it saves.
+_VALUES_PER_THREAD = 1 << 15
 
 
 def to_array(tensor: Tensor, channels_last: bool = False) -> Array:
@@ -29,15 +29,14 @@ def to_tensor(array: Array, channels_last: bool = False) -> Tensor:
 
 def run(kernel: Callable[..., Array | None], units: int, data: Array, *arguments: object) -> Any:
     """Call `kernel(start, stop, data, *arguments)` over `range(units)`, and sum what it returns."""
-    threads = thread_count(data)
-    if threads == 1:
+    if data.size < 2 * _VALUES_PER_THREAD:
         return kernel(0, units, data, *arguments)
     results: dict[int, Array | None] = {}
 
     def work(start: int, stop: int) -> None:
         results[start] = kernel(start, stop, data, *arguments)
 
-    in_threads(work, units, threads)
+    in_torch_threads(work, units, thread_count(data))
     # In a fixed order, so that rounding does not depend on which thread finished first.
     return sum(part for _, part in sorted(results.items()) if part is not None)
 

@@ -1,39 +1,52 @@
 """Chooses between a kernel and its torch definition, and joins the kernel to autograd."""
 
+import functools
+import importlib
 from collections.abc import Callable, Sequence
+from types import ModuleType
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 
+from argand.nn.parameters import ParameterView
+
 # pullback(gradient of the first output, *inputs) gives the gradient of each input.
 Pullback = Callable[..., Sequence[Tensor | None]]
 Definition = Callable[..., tuple[Tensor, ...]]
 Kernel = Callable[..., tuple[tuple[Tensor, ...], Pullback]]
 
+_TYPES = (Tensor, torch.nn.Parameter, ParameterView)
 _DTYPES = (torch.complex64, torch.complex128, torch.float32, torch.float64)
+
+
+@functools.cache
+def load(name: str) -> ModuleType:
+    """A module of this package, which with Numba is imported when a kernel first runs."""
+    return importlib.import_module(f"argand.nn.kernels.{name}")
 
 
 def use_kernels(*tensors: Tensor) -> bool:
     """Whether these are plain CPU tensors, with no tracer or transform that must see each op."""
     if (
         torch.compiler.is_compiling()
-        or torch.jit.is_tracing()  # type: ignore[attr-defined]
+        or torch._C._is_tracing()
         or torch._C._are_functorch_transforms_active()
         or torch._C._is_torch_function_mode_enabled()
         or torch._C._len_torch_dispatch_stack()
     ):
         return False
-    return all(
-        type(tensor) in (Tensor, torch.nn.Parameter)
-        and tensor.is_cpu
-        and tensor.dtype in _DTYPES
-        and tensor.numel() > 0
-        and torch._C._has_storage(tensor)
-        and forward_ad.unpack_dual(tensor).tangent is None
-        for tensor in tensors
-    )
+    for tensor in tensors:
+        if not (
+            type(tensor) in _TYPES
+            and tensor.is_cpu
+            and tensor.dtype in _DTYPES
+            and tensor.numel() > 0
+            and torch._C._has_storage(tensor)
+        ):
+            return False
+    return forward_ad._current_level < 0
 
 
 def accelerated(definition: Definition, kernel: Kernel, *inputs: Tensor) -> tuple[Tensor, ...]:
@@ -44,7 +57,7 @@ def accelerated(definition: Definition, kernel: Kernel, *inputs: Tensor) -> tupl
     """
     if not use_kernels(*inputs):
         return definition(*inputs)
-    if not (torch.is_grad_enabled() and any(tensor.requires_grad for tensor in inputs)):
+    if not (torch.is_grad_enabled() and torch._C._any_requires_grad(*inputs)):
         return kernel(*inputs)[0]
     outputs: tuple[Tensor, ...] = _Accelerated.apply(definition, kernel, *inputs)
     return outputs

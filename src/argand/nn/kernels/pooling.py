@@ -1,71 +1,38 @@
-"""Max-pooling in one pass each way, for any number of axes.
+"""Max-pooling in one pass each way."""
 
-A table lists the positions that each window reads, so the kernels know nothing of geometry.
-A plane is a flat run of memory: one channel, or all of a channels-last sample.
-"""
-
-import functools
-import math
+from typing import Any
 
 import numpy as np
-import torch
-from numpy.typing import DTypeLike
 from torch import Tensor
 
 from argand.jit import kernel
 from argand.nn.kernels.arrays import Array, run, to_array, to_tensor
 from argand.nn.kernels.dispatch import Pullback
+from argand.nn.kernels.taps import Planes, table, window
 from argand.nn.parts import is_channels_last
-from argand.nn.windows import Windows
 
 
 def max_pool(
-    z: Tensor, windows: Windows, split: bool, rectify: bool
+    z: Tensor, axes: tuple[tuple[Any, ...], ...], split: bool, rectify: bool
 ) -> tuple[tuple[Tensor], Pullback]:
     """Pool `(N, C, ...)` by modulus, or each part alone if `split`; after CReLU if `rectify`."""
-    last = is_channels_last(z)
-    x = to_array(z, last)
-    shape, dtype, real = x.shape, x.dtype, x.real.dtype
-    item = real if split else dtype  # what a window chooses among
-    count, channels = (len(x), shape[-1]) if last else (shape[0] * shape[1], 1)
-    step = channels * (2 if split else 1)
-    taps, sizes = _taps(z.shape[2:], windows, step)
-    out = np.empty((len(x), *sizes, channels) if last else (*shape[:2], *sizes), dtype)
-    sources = np.empty((count, len(taps) * step), np.uint32)
-    passed = np.empty((count, 2 * len(taps) * channels if rectify else 0), np.bool_)
-
-    def planes(array: Array, kind: DTypeLike = real) -> Array:
-        return array.reshape(count, -1).view(kind)
-
-    floor = real.type(0 if rectify else -np.inf)
-    run(_choose, count, planes(x), taps, split, floor, planes(out, item), sources, passed)
+    planes = Planes.of(z, is_channels_last(z))
+    x = to_array(z, planes.last)
+    shape, dtype, real, count = x.shape, x.dtype, x.real.dtype, planes.count
+    item, step = (real, 2 * planes.channels) if split else (dtype, planes.channels)
+    taps, _, sizes = table(window, axes, step, np.bool_)
+    out = np.empty((count, len(taps) * step), item)
+    sources = np.empty(out.shape, np.uint32)
+    passed = np.empty((count, 2 * len(taps) * planes.channels if rectify else 0), np.bool_)
+    run(_choose, count, x.reshape(count, -1).view(real), taps, split, out, sources, passed)
 
     def pullback(grad: Tensor, _: Tensor) -> tuple[Tensor]:
+        grads = to_array(grad, planes.last).reshape(count, -1).view(real)
         result = np.empty(shape, dtype)
-        run(_scatter, count, planes(result, item), planes(to_array(grad, last)), sources, passed)
-        return (to_tensor(result, last),)
+        run(_scatter, count, result.reshape(count, -1).view(item), grads, sources, passed)
+        return (to_tensor(result, planes.last),)
 
-    return (to_tensor(out, last),), pullback
-
-
-@functools.lru_cache(maxsize=32)
-def _taps(sizes: tuple[int, ...], windows: Windows, step: int) -> tuple[Array, tuple[int, ...]]:
-    """The `(windows, taps)` offsets, positions being `step` apart, and the size of the output."""
-    table = np.zeros((1, 1), np.int64)
-    counts = []
-    for size, width, stride, padding, dilation in zip(sizes, *windows[:4], strict=True):
-        # torch settles the number of windows, and refuses those that do not fit.
-        line = torch.zeros(1, size, device="cpu")
-        count = torch.max_pool1d(line, width, stride, padding, dilation, windows.ceil_mode).numel()
-        axis = stride * np.arange(count)[:, None] + dilation * np.arange(width) - padding
-        inside = (axis >= 0) & (axis < size)
-        # A tap in the padding repeats the window's first real one, which changes no maximum.
-        first = np.take_along_axis(axis, inside.argmax(1)[:, None], 1).clip(0, size - 1)
-        axis = np.where(inside, axis, first)
-        table = table[:, None, :, None] * size + axis[:, None, :]
-        table = table.reshape(math.prod(table.shape[:2]), -1)
-        counts.append(count)
-    return (table * step).astype(np.uint32), tuple(counts)
+    return (to_tensor(out.view(dtype).reshape(planes.shape(sizes)), planes.last),), pullback
 
 
 @kernel
@@ -75,23 +42,23 @@ def _choose(
     parts: Array,
     taps: Array,
     split: bool,
-    floor: float,
     out: Array,
     sources: Array,
     passed: Array,
 ) -> None:
     step = np.uint64(out.shape[1] // len(taps))
+    floor = parts.dtype.type(0 if passed.size else -np.inf)
     ranks = np.empty(parts.shape[1] if split else parts.shape[1] // 2, np.int64)
     for plane in range(start, stop):
         _rank(parts[plane], split, floor, ranks)
         values, results, origins = parts[plane].view(out.dtype), out[plane], sources[plane]
         done = np.uint64(0)
-        for window in range(len(taps)):
+        for output in range(len(taps)):
             for channel in range(step):
-                source = taps[window, 0] + channel
+                source = taps[output, 0] + channel
                 best = ranks[source]
                 for tap in range(1, taps.shape[1]):
-                    other = taps[window, tap] + channel
+                    other = taps[output, tap] + channel
                     source = other if ranks[other] > best else source
                     best = max(ranks[other], best)
                 results[done], origins[done] = values[source], source

@@ -37,7 +37,6 @@ def whiten(
     z: Tensor,
     weight: Tensor,
     bias_parts: Tensor,
-    *,
     eps: float,
     groups: int | None,
     moments: tuple[Tensor, Tensor] | None,
