@@ -66,6 +66,24 @@ def test_units_and_constant_columns_do_not_matter():
     assert np.isfinite(model.predict(np.full((1, 4), 1e300))).all()
 
 
+@pytest.mark.parametrize(("count", "value"), [(1, 1e12), (30, -9999)])
+def test_stray_values_do_not_hide_their_column(count, value):
+    X = normal(250, 2)
+    y = np.sin(2 * X[:, 0]) + X[:, 1]
+    X[:count, 0] = value
+    model = CosNetRegressor(epochs=20, random_state=0).fit(X[:150], y[:150])
+    assert model.score(X[150:], y[150:]) > 0.9
+
+
+def test_single_precision_gives_nearly_the_same_model(hasty):
+    X = normal(40, 2)
+    model = CosNetRegressor(random_state=0).fit(X, X[:, 0])
+    before = model.predict(X)
+    model.module_.network.float()
+    np.testing.assert_allclose(model.predict(X), before, atol=1e-4)
+    assert model.partial_fit(X, X[:, 0]).score(X, X[:, 0]) > 0.95
+
+
 @pytest.mark.parametrize("rows", [1, 2, 3, 70])
 def test_tiny_and_constant_tables_give_the_mean(rows, hasty):
     y = np.arange(rows, dtype=float)

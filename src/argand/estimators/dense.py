@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from sklearn.utils import column_or_1d
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from argand.errors import InputError
 from argand.estimators.base import Classifier, Regressor, seeded
+from argand.estimators.columns import FAR, column_scaling
 from argand.estimators.gradient import task_loss
-from argand.estimators.scaling import Scaling, as_tensor
+from argand.estimators.scaling import as_tensor
 from argand.estimators.spectrum import Spectrum, learn_spectrum
 from argand.estimators.streaming import StreamingEstimator
 from argand.estimators.validation import Array, check_quantities, check_rows
@@ -44,17 +44,18 @@ class _Dense(StreamingEstimator):
     def _fit_module(self, rows: Array, targets: Tensor) -> nn.Module:
         if self.epochs is not None and self.epochs < 0:
             raise InputError(f"epochs must be None, or 0 or more, not {self.epochs}.")
-        scaling = Scaling.of(rows)
+        scaling = column_scaling(rows)
         x = real_channels(scaling.apply(rows), -1).to(self._device)
         targets = targets.to(self._device)
-        spectrum = learn_spectrum(x, _quantities(targets))
-        frequencies, amplitudes = spectrum.draw(_frequency_count(*x.shape), x)
+        near = x.clamp(-FAR, FAR)
+        spectrum = learn_spectrum(near, targets)
+        frequencies, amplitudes = spectrum.draw(_frequency_count(*x.shape), near)
         with seeded(self._order_seed):  # a resumed run must hold back the same rows
             waves, ridge = solve_waves(frequencies, amplitudes, spectrum.noise.item(), x, targets)
         self.trained_share_, self.history_ = 0.0, []
         if self.epochs != 0 and len(x) >= FEWEST_ROWS:
             held, solved = ridge.rows[: len(x) // 8], ridge.held_out[: len(x) // 8]
-            network = self._train_frequencies(spectrum, x, targets, held)
+            network = self._train_frequencies(spectrum, near, targets, held)
             self.trained_share_ = share = _share(solved, network(x[held]).detach(), targets[held])
             if share:
                 trained = share * Waves.of(network)
@@ -94,15 +95,6 @@ def _frequency_count(rows: int, columns: int) -> int:
     """More rows can use more frequencies, until the solve or Ω itself grows too costly."""
     affordable = min(int(2e5 / rows**0.5), 2**22 // columns)
     return max(min(2 * rows, 2048, affordable), 256)
-
-
-def _quantities(targets: Tensor) -> Tensor:
-    """Class indices as centred indicators of unit variance on average; quantities as they are."""
-    if targets.is_floating_point():
-        return targets
-    indicators = F.one_hot(targets).float()
-    indicators -= indicators.mean(0)
-    return indicators / indicators.square().mean().sqrt()
 
 
 def _share(solved: Tensor, trained: Tensor, targets: Tensor) -> float:

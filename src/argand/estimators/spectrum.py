@@ -9,6 +9,7 @@ import math
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from argand.progress import track
 from argand.training import Recipe
@@ -82,7 +83,8 @@ class Spectrum(nn.Module):
         angles = (x[:, :, None] * self.grid).flatten(1)
         waves = torch.cat([angles.cos(), angles.sin()], 1)
         covariance = bands.sum(0).add_(1).addmm_(waves * self.tones.flatten().repeat(2), waves.T)
-        covariance.diagonal().add_(self.noise)
+        rounding = 1e-13 * self.band_power.exp() @ half[..., 0].abs()  # that of the exponents
+        covariance.diagonal().add_(self.noise + rounding)
         return covariance, bands, waves
 
     def surprise(self, x: Tensor, y: Tensor) -> Tensor:
@@ -110,7 +112,7 @@ class Spectrum(nn.Module):
 
         A band's share follows the degrees of freedom that it spends on the rows `x`.
         """
-        covariance, bands, _ = self.kernel(x[torch.randperm(len(x))[:BLOCK]].double())
+        covariance, bands, _ = self.kernel(x[torch.randperm(len(x))[: _block_size(x)]].double())
         freedom = (bands * torch.linalg.inv(covariance)).sum((1, 2)).clamp(min=1e-9)
         counts = (count * (0.8 * freedom / freedom.sum() + 0.2 / BANDS)).ceil().long()
         widths = self.widths.repeat_interleave(counts, 0)
@@ -122,16 +124,26 @@ class Spectrum(nn.Module):
         return frequencies.float(), torch.cat([power, tones]).sqrt().float()
 
 
-def learn_spectrum(x: Tensor, y: Tensor) -> Spectrum:
-    """Fit to standardised real rows `(n, columns)` and targets `(n, targets)`."""
+def learn_spectrum(x: Tensor, targets: Tensor) -> Spectrum:
+    """Fit to standardised real rows `(n, columns)`, and standardised targets or class indices."""
+    y, caution = targets, 1
+    if not targets.is_floating_point():
+        y = F.one_hot(targets).float()
+        y = (y - y.mean(0)) / y.var(0, correction=0).mean().sqrt()
+        caution = 12  # a label says far less than a normal likelihood gives it credit for
     spectrum = Spectrum(x.shape[1]).to(x.device, torch.float64)
     recipe = Recipe(1, learning_rate=0.25, momentum=0.8, schedule="cosine")
     optimizer = Optimizer(spectrum, recipe)
     for step, block in enumerate(track(_blocks(x), "Learning the spectrum")):
         surprise = spectrum.surprise(x[block].double(), y[block].double())
-        (surprise / len(block) + spectrum.penalty() / len(x)).backward()
+        (surprise / len(block) + caution * spectrum.penalty() / len(x)).backward()
         optimizer.step(recipe.rate(step, STEPS))
     return spectrum
+
+
+def _block_size(x: Tensor) -> int:
+    """Beyond 512 columns a step's cost is rows² × columns, so the rows give way."""
+    return min(max(int(BLOCK * math.sqrt(512 / x.shape[1])), 128), BLOCK)
 
 
 def _blocks(x: Tensor) -> list[Tensor]:
@@ -139,12 +151,13 @@ def _blocks(x: Tensor) -> list[Tensor]:
 
     Fine structure shows only between close rows, and a random sample of a large table has few.
     """
-    if len(x) <= BLOCK:
+    size = _block_size(x)
+    if len(x) <= size:
         return [torch.arange(len(x))] * STEPS
     lengths = torch.linalg.vector_norm(x, dim=1).square()
     blocks = []
     for centers in torch.randint(len(x), (STEPS, 2)):
         distances = (lengths[centers] - 2 * x @ x[centers].T).amin(1) + lengths
-        distances[torch.randint(len(x), (BLOCK // 3,))] = -math.inf
-        blocks.append(distances.topk(BLOCK, largest=False).indices)
+        distances[torch.randint(len(x), (size // 3,))] = -math.inf
+        blocks.append(distances.topk(size, largest=False).indices)
     return blocks

@@ -9,6 +9,7 @@ from sklearn.utils import check_consistent_length
 from torch import Tensor, nn
 
 from argand.estimators.base import seeded
+from argand.estimators.columns import FAR, column_scaling
 from argand.estimators.gradient import GradientEstimator, task_loss
 from argand.estimators.repeats import SeenRows
 from argand.estimators.scaling import Scaling
@@ -55,7 +56,7 @@ class StreamingEstimator(GradientEstimator):
         new, whole = len(rows), len(old_rows) == self.n_rows_seen_
         rows, y = np.concatenate([old_rows, rows]), np.concatenate([old_y, y])
         if whole:
-            scaling, seen = Scaling.of(rows), SeenRows.of(rows)
+            scaling, seen = column_scaling(rows), SeenRows.of(rows)
         else:
             scaling = self._fixed_scaling()
             cells = np.unique(self.seen_rows_.cells(rows[-new:]))
@@ -83,8 +84,10 @@ class StreamingEstimator(GradientEstimator):
         device = self._device
         offsets = torch.zeros(len(x), self.n_outputs_)
         if self.base_ is not None:
-            offsets = outputs(self.base_.to(device), x, convert=_doubled)
-        x, targets, offsets = (t.to(device) for t in (real_channels(x, -1), targets, offsets))
+            precision = next(self.base_.parameters()).dtype
+            offsets = outputs(self.base_.to(device), x.to(torch.promote_types(x.dtype, precision)))
+        x = real_channels(x, -1).clamp(-FAR, FAR)
+        x, targets, offsets = x.to(device), targets.to(device), offsets.to(device)
         if self.learner_ is None:
             self.learner_ = trainable(torch.ones(x.shape[1]), self.n_outputs_)
         learner = self.learner_.to(device)
@@ -107,7 +110,3 @@ class StreamingEstimator(GradientEstimator):
         center = self.module_.center.cpu()
         center = torch.view_as_complex(center) if self.complex_input_ else center
         return Scaling(center.numpy(), self.module_.scale.cpu().numpy())
-
-
-def _doubled(x: Tensor) -> Tensor:
-    return x.to(torch.promote_types(x.dtype, torch.float64))

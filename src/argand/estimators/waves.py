@@ -11,7 +11,6 @@ from argand.estimators.ridge import Ridge, fit_ridge
 from argand.models.cosnet import CosNet
 from argand.models.scaled import Scaled
 
-FACTORS = (0.3, 1, 3)
 LEARNED = 64  # the features of a network whose frequencies are trained
 GAIN = 3.0  # on its output, so that one learning rate suits the frequencies and the readout
 
@@ -90,7 +89,7 @@ def solve_waves(
         return torch.stack([angles.cos(), angles.sin()], 1).mul_(amplitudes).flatten(1).to(dtype)
 
     signal = float(features(torch.randperm(len(x))[:256]).var(0, correction=0).sum()) or 1.0
-    ridge = fit_ridge(features, targets, [noise / signal * factor for factor in FACTORS])
+    ridge = fit_ridge(features, targets, [noise / signal * factor for factor in (0.3, 1, 3)])
     pair = frequencies.expand(2, -1, -1)
     weights = ridge.weight.unflatten(1, (2, -1)) * amplitudes / 2
     return Waves(pair, pair.new_zeros(pair.shape[:2]), weights, ridge.bias), ridge
