@@ -8,7 +8,7 @@ from dataclasses import replace
 from argand.data.cells import shown
 from argand.data.delimited import read_table
 from argand.data.head import Head
-from argand.data.lines import Dialect, Line
+from argand.data.lines import Block, Dialect, Line
 from argand.data.options import Task
 from argand.data.sample import Sample
 from argand.data.source import Request, Rows, Source
@@ -34,7 +34,7 @@ def read_arff(request: Request) -> Source:
 
     quote = "'" if any("'" in text for _, text in first) else '"'
     dialect = Dialect("," if "," in first[0][1] or len(attributes) == 1 else None, quote=quote)
-    sample = Sample.of(first, dialect, len(attributes))
+    sample = Sample.of(Block.of(first), dialect, len(attributes))
     if not sample.rows:
         raise InputError(
             f"line {first[0][0]} has {len(dialect.split(first[0]))} values, "
@@ -46,7 +46,7 @@ def read_arff(request: Request) -> Source:
     head = Head(dialect, replace(sample, names=[name for name, _ in attributes]), start=0)
     # "?" is ARFF's word for a missing value, also among labels.
     blanked = ([(n, _UNKNOWN.sub("", t) if "?" in t else t) for n, t in block] for block in blocks)
-    source = read_table(blanked, head, request, ucr=False)
+    source = read_table(map(Block.of, blanked), head, request, ucr=False)
     assert source.roles is not None
     target = source.roles.target
     return replace(source, task=_task(attributes[target[0]][1]) if len(target) == 1 else None)

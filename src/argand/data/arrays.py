@@ -10,8 +10,8 @@ import numpy as np
 from argand.data.cells import listing, shown
 from argand.data.dataset import Array, Layout
 from argand.data.limits import rows_in_piece
+from argand.data.names import GROUP_NAME, TARGET_NAMES
 from argand.data.options import option
-from argand.data.roles import GROUP_NAME, TARGET_NAMES
 from argand.data.source import Request, Rows, Source, as_floats
 from argand.data.stores import Stored, mat_arrays, npy_arrays, npz_arrays
 from argand.data.streams import blaming
@@ -33,8 +33,7 @@ def read_arrays(request: Request) -> Source:
             f"of shape {first.shape}."
         )
     others = {key: value for key, value in arrays.items() if key != name}
-    target = request.options.target or []
-    column = _target_column(target, first)
+    column = _target_column(first, request)
     y = first[:, column] if column is not None else _target(others, name, request)
     groups = _groups(others, name, request)
 
@@ -172,7 +171,11 @@ def _beside(
     return names[0] if names else None
 
 
-def _target_column(target: list[str], X: Array) -> int | None:
+def _target_column(X: Array, request: Request) -> int | None:
+    target, trained = request.options.target or [], request.trained
+    if trained and not target and X.ndim == 2:
+        width = trained.shape[0] * (2 if request.options.iq else 1)
+        target = trained.options.get("target", []) if X.shape[1] == width + 1 else []
     if len(target) != 1 or not re.fullmatch(r"#?-?\d{1,9}", target[0]):
         return None
     column = int(target[0].lstrip("#"))
@@ -188,9 +191,7 @@ def _target(arrays: dict[str, Stored], rows: str, request: Request) -> Array | N
     if not names:
         name = _as_trained(arrays, request, "target")
         if name is None or _split(name) != _split(rows):
-            name = _beside(
-                arrays, rows, (TARGET_NAMES - {"classes"} | {"targets"}).__contains__, "target"
-            )
+            name = _beside(arrays, rows, TARGET_NAMES.__contains__, "target")
         if name is None:
             request.notes.append(
                 f"No target was found; {option('target')} names an array, a column or an .npy file."

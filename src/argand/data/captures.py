@@ -1,6 +1,7 @@
 """Raw samples on disk, and the windows that are cut from a long signal."""
 
 import hashlib
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -141,13 +142,25 @@ def note_windows(request: Request, length: int, window: int) -> None:
         )
 
 
+def window_to_cut(rows: Rows, source: Source, request: Request) -> int | None:
+    """The window for a long signal that came as a table or an array; None if these are no such."""
+    if source.window:
+        return None
+    trained = request.trained
+    if request.options.window or not trained or "window" not in trained.options:
+        return request.options.window
+    *channels, window = trained.shape
+    is_signal = len(rows.X) == 1 or rows.X.shape[1] == math.prod(channels)
+    return window if rows.X.ndim == 2 and rows.X.shape[1] != window and is_signal else None
+
+
 def cut_rows(rows: Rows, window: int, notes: list[str]) -> Rows:
     """Windows of one long signal that was stored as a row for each sample, or as a single row."""
     if rows.X.ndim != 2:
         raise InputError(
             f"{option('window')} cuts one long signal, but the shape is {rows.X.shape}."
         )
-    signal = rows.X if len(rows.X) == 1 else rows.X.T
+    signal = rows.X if len(rows.X) == 1 and rows.y is None else rows.X.T
     length = signal.shape[1]
     if length < window:
         raise InputError(f"the signal has {length:,} samples, but a window takes {window:,}.")

@@ -11,6 +11,8 @@ from argand.errors import InputError
 MISSING = frozenset({"", "?", "-", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"})
 TRUTH = {"false": 0.0, "true": 1.0}
 
+_PLAIN_SIGNS = str.maketrans("−－．＋", "--.+")
+
 # By decimal mark: 1,234.5 and 1.234,5, or the same with spaces or apostrophes.
 _GROUPED = {
     ".": re.compile(r"[+-]?[1-9]\d{0,2}(?:[,\s'’]\d{3})+(?:\.\d*)?"),
@@ -24,12 +26,12 @@ def number(cell: str, decimal: str | None = ".") -> float | complex | None:
 
     With no `decimal` known, a point counts as one and a comma makes the cell text.
     """
-    if decimal != "," and "_" not in cell:
+    if "_" not in cell and (decimal != "," or "." not in cell):
         try:
-            return float(cell)
+            return float(cell.replace(",", ".") if decimal == "," else cell)
         except ValueError:
             pass
-    text = cell.strip().lower().replace("−", "-")
+    text = cell.strip().lower().translate(_PLAIN_SIGNS)
     if text in MISSING:
         return math.nan
     if text in TRUTH:

@@ -29,14 +29,16 @@ def check_finite(rows: Rows, source: Source, before: int) -> None:
     if faults.any():
         row, k = divmod(int(faults.argmax()), values.shape[1])
         column = f"value {k} (counting from 0)"
-        if source.roles and source.roles.names and k < len(source.roles.features):
-            column = f"column {shown(source.roles.names[source.roles.features[k]])}"
+        if source.roles and k < len(source.roles.features):
+            names, place = source.roles.names, source.roles.features[k]
+            column = (
+                f"column {shown(names[place])}" if names else f"column {place} (counting from 0)"
+            )
         cause = "the value is infinite."
         if gaps[row, k]:
             cause = "the value is missing (NaN), and only series may have gaps."
-            cause += f" Fill it in, or remove its row, or {option('drop')} its column." * bool(
-                source.roles
-            )
+            if source.roles:
+                cause += f" Fill it in, remove its row, or name its column in {option('drop')}."
         raise InputError(f"{place_of(rows, row, before)}, {column}: {cause}")
     if (empty := gaps.all(axis=1)).any():
         raise InputError(
@@ -52,9 +54,8 @@ def conform(X: Array, trained: Schema) -> Array:
         X = X[:, None]
     shape, expected = X.shape[1:], tuple(trained.shape)
     if shape != expected and not (trained.unequal and shape[:-1] == expected[:-1]):
-        advice = f" If its values are I and Q, give {option('iq', True)}." * (
-            trained.complex and X.dtype.kind != "c"
-        )
+        lacks_parts = trained.complex and X.dtype.kind != "c"
+        advice = f" If its values are I and Q, give {option('iq', True)}." if lacks_parts else ""
         found, wanted = (" × ".join(map(str, sizes)) for sizes in (shape, expected))
         raise InputError(f"a row has {found} values, but the model takes {wanted}.{advice}")
     if trained.complex and X.dtype.kind != "c":

@@ -18,7 +18,7 @@ from argand.data.streams import plain_name
 from argand.data.ts import read_ts
 from argand.errors import InputError
 
-READERS: dict[Format, Callable[[Request], Source]] = {
+_READERS: dict[Format, Callable[[Request], Source]] = {
     "text": read_delimited,
     "ts": read_ts,
     "arff": read_arff,
@@ -49,6 +49,10 @@ _NOT_READ = {
     **dict.fromkeys((".pkl", ".pickle", ".pt"), "A pickle could run code: use numpy.savez."),
     **dict.fromkeys((".tar", ".tgz"), "Unpack the archive first."),
 }
+
+
+def read_source(request: Request) -> Source:
+    return _READERS[request.options.format or "text"](request)
 
 
 def format_of(path: Path, *, has_datatype: bool) -> Format:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 
@@ -66,10 +67,11 @@ def load_images(
     """
     from argand.progress import track  # Rich takes longer to import than most files do to read
 
+    check_values((len(paths), *(sides or ())))
     images: list[Array] = []
     for path in track(paths, "Reading images"):
         with blaming(path.name):
-            images.append(_decode(path, channels, sides))
+            images.append(decode_image(path, channels, sides))
             if images[-1].shape[1:] != images[0].shape[1:]:
                 raise InputError(
                     f"it has {images[-1].shape[1:]} pixels, but {paths[0].name} has "
@@ -82,9 +84,12 @@ def load_images(
     return stacked
 
 
-def _decode(path: Path, channels: int | None, sides: tuple[int, int] | None) -> Array:
+def decode_image(
+    file: Path | IO[bytes], channels: int | None, sides: tuple[int, int] | None = None
+) -> Array:
+    """One image as uint8 (channels, height, width)."""
     pillow = require("PIL.Image", extra="images", purpose="Reading images")
-    with foreign_parser("image"), pillow.open(path, formats=_FORMATS) as image:
+    with foreign_parser("image"), pillow.open(file, formats=_FORMATS) as image:
         if image.width * image.height > MAX_PIXELS:
             raise InputError(f"{image.size} is past the limit of {MAX_PIXELS:,} pixels.")
         if image.mode.startswith(("I", "F")):

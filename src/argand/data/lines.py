@@ -2,11 +2,15 @@
 
 import csv
 import io
+import itertools
 import re
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
+from argand.data.dataset import Array
 from argand.data.limits import MAX_COLUMNS, MAX_LINE
 from argand.data.options import option
 from argand.data.streams import open_bytes
@@ -16,13 +20,37 @@ Line = tuple[int, str]  # its number, from 1, and its text
 
 _BLOCK = 1 << 22  # characters
 _MAX_LINES_IN_CELL = 1000
-_BLANK = ' \t,;|"\xa0\ufeff\x0c\x1a'
+_BLANK = ',;|"\ufeff\x1a' + "".join(filter(str.isspace, map(chr, range(0x3001))))
 _NOT_TEXT = re.compile("[\0\udc80-\udcff]")
 _OPENING_QUOTE = re.compile(r'(?:^|[\s,;|])"')
 _SPACED_SIGN = re.compile(r" ([+-]) (?=[\d.,]++(?:[eE][+-]?\d++)?[ij])")
 
 
-def line_blocks(path: Path, encoding: str | None) -> Generator[list[Line], None, None]:
+@dataclass(frozen=True)
+class Block:
+    """Lines, with the texts in one list: an object for each would be slow in a narrow table."""
+
+    numbers: Array
+    texts: list[str]
+
+    @classmethod
+    def of(cls, lines: list[Line]) -> "Block":
+        return cls(np.array([place for place, _ in lines], int), [text for _, text in lines])
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def __getitem__(self, k: int) -> Line:
+        return int(self.numbers[k]), self.texts[k]
+
+    def __iter__(self) -> Iterator[Line]:
+        return zip(map(int, self.numbers), self.texts, strict=True)
+
+    def after(self, count: int) -> "Block":
+        return Block(self.numbers[count:], self.texts[count:])
+
+
+def line_blocks(path: Path, encoding: str | None) -> Iterator[Block]:
     """The lines that hold anything, a few megabytes at a time."""
     with open_bytes(path) as stream:
         try:
@@ -31,10 +59,14 @@ def line_blocks(path: Path, encoding: str | None) -> Generator[list[Line], None,
             raise InputError(f"{option('encoding')} does not know {encoding!r}.") from None
         first = 1
         while block := _next_block(text, first):
-            lines = block.removesuffix("\n").split("\n")
-            if filled := [line for line in enumerate(lines, first) if line[1].strip(_BLANK)]:
-                yield filled
-            first += len(lines)
+            texts = block.removesuffix("\n").split("\n")
+            lines = Block(np.arange(first, first + len(texts)), texts)
+            first += len(texts)
+            if not all(map(str.lstrip, texts, itertools.repeat(_BLANK))):
+                filled = [bool(text.lstrip(_BLANK)) for text in texts]
+                lines = Block(lines.numbers[filled], list(itertools.compress(texts, filled)))
+            if lines:
+                yield lines
 
 
 def _next_block(text: io.TextIOBase, first: int) -> str:
@@ -57,28 +89,33 @@ def _next_block(text: io.TextIOBase, first: int) -> str:
     return block
 
 
-def record_blocks(blocks: Iterator[list[Line]]) -> Iterator[list[Line]]:
+def record_blocks(blocks: Iterator[Block]) -> Iterator[Block]:
     """Join the lines that one quoted cell spans."""
     held: list[Line] = []
     for block in blocks:
+        if not held and '"' not in "".join(block.texts):
+            yield block
+            continue
         records = []
         for line in block:
-            odd = '"' in line[1] and line[1].count('"') % 2
-            if not held and not (odd and _OPENING_QUOTE.search(line[1])):
+            odd = line[1].count('"') % 2
+            if held or (odd and _OPENING_QUOTE.search(line[1])):
+                held.append(line)
+            else:
                 records.append(line)
-                continue
-            held.append(line)
             if odd and len(held) > 1:
                 records.append((held[0][0], "\n".join(text for _, text in held)))
                 held = []
             if len(held) > _MAX_LINES_IN_CELL:
-                break
-        if len(held) > _MAX_LINES_IN_CELL:
-            break
+                raise _never_closed(held)
         if records:
-            yield records
+            yield Block.of(records)
     if held:
-        raise InputError(f"line {held[0][0]}: a quotation mark is never closed.")
+        raise _never_closed(held)
+
+
+def _never_closed(lines: list[Line]) -> InputError:
+    return InputError(f"line {lines[0][0]}: a quotation mark is never closed.")
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from argand.data.cells import listing, number, shown
 from argand.data.options import ReadOptions, option
-from argand.data.roles import Roles, choose_roles, has_names, is_blank
+from argand.data.roles import Roles, choose_roles, find_target
 from argand.data.sample import Sample
 from argand.data.schema import Schema
 from argand.errors import InputError
@@ -16,13 +16,7 @@ def match_roles(
 ) -> Roles:
     """Match by name where both tables have names, and otherwise by width."""
     before = trained.roles
-    if (
-        before
-        and before.names
-        and has_names(sample)
-        and not options.ragged
-        and not options.features
-    ):
+    if before and before.names and sample.has_names and not options.ragged and not options.features:
         return _carry(before, _by_name(sample, before, options), sample, options)
     anew = options.drop or options.features or options.target not in (None, ["none"])
     if before and not trained.unequal and not anew:
@@ -33,12 +27,14 @@ def match_roles(
                     "With no names to go by, columns are taken in the training file's order."
                 )
             return _carry(before, places, sample, options)
-    if not before and has_names(sample):
+    if not before and sample.has_names:
         options = replace(options, features=options.features or trained.options.get("features"))
     if options.target is None:
-        if trained.unequal and before and before.target and not has_names(sample):
+        if trained.unequal and before and before.target and not sample.has_names:
             column = 0 if before.target[0] < before.features[0] else -1
-            labelled = _holds_labels(sample, column, trained) is not False
+            labelled = _holds_labels(sample, column, trained)
+            if labelled is None:
+                labelled = bool(options.ragged) or sample.width != len(before.features)
             options = replace(options, target=[f"#{column}" if labelled else "none"])
         elif sample.width == math.prod(trained.shape) and not _holds_labels(sample, 0, trained):
             options = replace(options, target=["none"])
@@ -59,9 +55,7 @@ def _by_name(sample: Sample, before: Roles, options: ReadOptions) -> dict[int, i
             f"list them in the training file's order with {option('features')}."
         )
     kept = sorted(features)
-    if [sample.names[i] for i in range(sample.width) if sample.names] == [
-        before.names[i] for i in kept
-    ]:
+    if sample.names == [before.names[i] for i in kept]:
         return {i: k for k, i in enumerate(kept)}  # holds for names that repeat too, as I,Q,I,Q
     for i in features + before.with_parts(before.target):
         if len(found[i]) > 1:
@@ -78,7 +72,7 @@ def _by_width(
     sample: Sample, before: Roles, trained: Schema, options: ReadOptions
 ) -> dict[int, int] | None:
     """The same, for a table with all of the columns, or the features with or without a target."""
-    here = [i for i in range(sample.width) if not is_blank(sample, i)]
+    here = [i for i in range(sample.width) if not sample.is_blank(i)]
     if sample.names and not sample.names[0] and here[0] == 0:
         here = here[1:]  # pandas' index
     features, target = before.with_parts(before.features), before.with_parts(before.target)
@@ -93,10 +87,16 @@ def _by_width(
         if len(columns) != len(here):
             continue
         places = dict(zip(columns, here, strict=True))
+        if len(target) == 1 and columns == shapes[0] and target[0] in (columns[0], columns[-1]):
+            # ARFF keeps its labels last, and the same set as UCR text keeps them first.
+            turned = here[1:] + here[:1] if target[0] == columns[-1] else here[-1:] + here[:-1]
+            other = dict(zip(columns, turned, strict=True))
+            holds = [_holds_labels(sample, p[target[0]], trained) for p in (places, other)]
+            places = other if holds == [False, True] and sample.cells(places[target[0]]) else places
         if target and options.target is None:
             _check_width(sample, places, before, trained)
         return places
-    if has_names(sample):
+    if sample.has_names:
         return None
     raise InputError(
         f"the rows have {len(here)} values, but the model takes {len(features)}"
@@ -141,7 +141,7 @@ def _carry(before: Roles, places: dict[int, int], sample: Sample, options: ReadO
     if not places.keys() >= set(before.with_parts(before.target)) or options.target == ["none"]:
         target = []
     if options.target not in (None, ["none"]):
-        target = [sample.find(name, "target") for name in options.target or []]
+        target = find_target(sample, options, {})
     group = None if before.group is None else places.get(before.group)
     if options.group is not None:
         group = None if options.group == "none" else sample.find(options.group, "group")
@@ -152,5 +152,5 @@ def _carry(before: Roles, places: dict[int, int], sample: Sample, options: ReadO
         [[places[i], places[q]] for i, q in before.imaginary if i in places and q in places],
         group,
         [places[i] for i in before.ids if i in places],
-        sample.names if has_names(sample) else None,
+        sample.names if sample.has_names else None,
     )

@@ -1,7 +1,6 @@
 """From a path to a `Dataset`, whole or in pieces."""
 
 import itertools
-import math
 import os
 from collections.abc import Iterator
 from dataclasses import replace
@@ -11,22 +10,21 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from argand.data.captures import cut_rows
+from argand.data.captures import cut_rows, window_to_cut
 from argand.data.cells import name_key
 from argand.data.checks import check_finite, conform, place_of
+from argand.data.customs import repeating_id
 from argand.data.dataset import Array, Dataset
-from argand.data.formats import READERS, format_of
+from argand.data.formats import read_source
 from argand.data.limits import check_values
-from argand.data.options import Keywords, ReadOptions, given, option
-from argand.data.roles import CLASS_NAMES
+from argand.data.names import CLASS_NAMES
+from argand.data.options import Keywords, option
+from argand.data.request import make_request
 from argand.data.schema import Schema
 from argand.data.source import Request, Rows, Source, allocate
 from argand.data.streams import blaming
 from argand.data.targets import Target, read_groups, read_target
 from argand.errors import InputError
-
-# Columns and arrays are found again through the schema, and not through the options naming them.
-_CARRIED_IN_FORMAT = ("header", "separator", "decimal", "encoding", "ragged", "iq")
 
 
 def read(
@@ -43,26 +41,21 @@ def read(
     Raises `InputError`, which names the file, the place and the cause.
     """
     with blaming(path):
-        request = _request(Path(path), schema, options, wants_target=True)
-        source = READERS[request.options.format or "text"](request)
+        request = make_request(Path(path), schema, options, wants_target=True)
+        source = read_source(request)
         rows = _join(_checked(source))
+        rows, source = _grouped_by_id(rows, source, request)
         target = _target(rows, source, request)
-        rows = replace(rows, y=target and target.y)
-        if window := _window_to_cut(rows, source, request):
-            if target and target.task == "classification":
-                raise InputError(
-                    f"{option('window')} cuts a signal and a quantity, but not classes."
-                )
-            rows, source = (
-                cut_rows(rows, window, request.notes),
-                replace(source, layout="series", window=window),
-            )
-        rows = replace(rows, groups=_groups(rows, request))
-        dataset = _dataset(rows, source, request)
+        task = target.task if target else None
+        rows = replace(rows, y=target.y if target else None)
+        if window := window_to_cut(rows, source, request):
+            if task == "classification":
+                raise InputError(f"{option('window')} cannot cut rows that have classes.")
+            rows = cut_rows(rows, window, request.notes)
+            source = replace(source, layout="series", window=window)
+        dataset = _dataset(replace(rows, groups=_groups(rows, request)), source, request)
         return replace(
-            dataset,
-            task=target and target.task,
-            schema=schema or _schema(dataset, target, source, request),
+            dataset, task=task, schema=schema or _schema(dataset, target, source, request)
         )
 
 
@@ -77,39 +70,13 @@ def read_pieces(
     Memory stays bounded for all formats but .npz and .mat, whose arrays are loaded whole.
     """
     with blaming(path):
-        request = _request(Path(path), schema, options, wants_target=False)
-        source = READERS[request.options.format or "text"](request)
+        request = make_request(Path(path), schema, options, wants_target=False)
+        source = read_source(request)
         pieces = (replace(rows, y=None, groups=None) for rows in _checked(source))
         for rows in pieces:
-            if window := _window_to_cut(rows, source, request):
+            if window := window_to_cut(rows, source, request):
                 rows = cut_rows(_join(itertools.chain([rows], pieces)), window, request.notes)
             yield _dataset(replace(rows, groups=None), source, request)
-
-
-def _request(
-    path: Path, schema: dict[str, Any] | None, keywords: Keywords, *, wants_target: bool
-) -> Request:
-    if not path.exists():
-        raise InputError("there is no such file or folder.")
-    options = given(keywords)
-    trained = Schema.from_dict(schema) if schema else None
-    before = trained.options if trained else {}
-    if "format" not in options:
-        options["format"] = format_of(path, has_datatype="datatype" in options)
-        if "format" in before and path.suffix.lower() == before["suffix"]:
-            options["format"] = before["format"]
-    if trained:
-        same = trained.format == options["format"]
-        carried = (
-            _CARRIED_IN_FORMAT if same else ("iq",) * (options["format"] in ("npy", "npz", "mat"))
-        )
-        options = {name: before[name] for name in carried if name in before} | options
-        if same and "group" in before and (trained.format == "sigmf" or before["group"] == "none"):
-            options.setdefault("group", before["group"])
-        options.setdefault("task", trained.task)
-    wants_target = wants_target and options.get("target") != ["none"]
-    spoken = given(keywords) | ({"suffix": path.suffix.lower()} if keywords.get("format") else {})
-    return Request(path, ReadOptions(**options), trained, wants_target, spoken=spoken)
 
 
 def _checked(source: Source) -> Iterator[Rows]:
@@ -180,21 +147,16 @@ def _target(rows: Rows, source: Source, request: Request) -> Target | None:
     return target
 
 
-def _window_to_cut(rows: Rows, source: Source, request: Request) -> int | None:
-    """The window for a long signal that came as a table or an array."""
-    if source.window:
-        return None
-    trained = request.trained
-    if request.options.window or not trained or "window" not in trained.options:
-        return request.options.window
-    window = trained.shape[-1]
-    return (
-        window
-        if rows.X.ndim == 2
-        and rows.X.shape[1] != window
-        and (len(rows.X) == 1 or rows.X.shape[1] == math.prod(trained.shape[:-1]))
-        else None
-    )
+def _grouped_by_id(rows: Rows, source: Source, request: Request) -> tuple[Rows, Source]:
+    """Only the whole table shows whether an id repeats, so this choice is made last."""
+    roles = source.roles
+    if not roles or not roles.names or rows.groups is not None or request.options.group:
+        return rows, source
+    column = repeating_id(roles.names, rows.ids, request.notes)
+    if column is None:
+        return rows, source
+    groups = rows.ids[roles.names[column]]
+    return replace(rows, groups=groups), replace(source, roles=replace(roles, group=column))
 
 
 def _groups(rows: Rows, request: Request) -> Array | None:
@@ -221,9 +183,7 @@ def _dataset(rows: Rows, source: Source, request: Request) -> Dataset:
         rows.groups,
         rows.ids,
         layout=request.trained.layout if request.trained else source.layout,
-        feature_names=tuple(roles.names[i] for i in roles.features)
-        if roles and roles.names
-        else None,
+        feature_names=roles.names_of(roles.features) if roles and roles.names else None,
         target_names=source.target_names if rows.y is not None else (),
         notes=tuple(dict.fromkeys(request.notes)),
     )
@@ -241,8 +201,8 @@ def _schema(
         complex=X.dtype.kind == "c",
         unequal=bool(request.options.ragged or np.isnan(X[..., -1]).any()),
         grouped=dataset.groups is not None,
-        task=target and target.task,
-        labels=target and target.labels,
+        task=target.task if target else None,
+        labels=target.labels if target else None,
         classes=target.classes if target else [],
         target_names=list(dataset.target_names),
         roles=source.roles,

@@ -170,7 +170,7 @@ def _objects(meta: dict[str, Any], key: str) -> list[dict[str, Any]]:
 
 
 def _count(fields: dict[str, Any], key: str, default: int | None = None) -> int:
-    value = fields.get(key, default)
+    value: Any = fields.get(key, default)
     if type(value) not in (int, float) or not 0 <= value < 2**63 or value != int(value):
         raise InputError(f"{key} must be a whole number from 0, not {shown(value)}.")
     return int(value)

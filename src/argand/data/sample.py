@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from argand.data.cells import is_missing, is_word, listing, name_key, number, shown
-from argand.data.lines import Dialect, Line
+from argand.data.lines import Block, Dialect
 from argand.data.options import option
 from argand.errors import InputError
 
-_CELLS, _FEWEST_ROWS, _MOST_ROWS = 3000, 8, 200
+_CELLS, _FEWEST_ROWS, _MOST_ROWS = 3000, 8, 100
 
 
 @dataclass(frozen=True)
@@ -18,11 +18,12 @@ class Sample:
     rows: dict[int, list[str]]  # by position in the table, and all of one width
     decimal: str | None
     names: list[str] | None = None
+    ragged: bool = False  # rows may run on past these columns
 
     @classmethod
-    def of(cls, lines: list[Line], dialect: Dialect, width: int | None = None) -> "Sample":
+    def of(cls, lines: Block, dialect: Dialect, width: int | None = None) -> "Sample":
         """Rows spread evenly over `lines`, of the given width or else the usual one."""
-        count = _CELLS // len(dialect.split(lines[-1]))
+        count = _CELLS // max(len(dialect.split(lines[k])) for k in (len(lines) // 2, -1))
         count = min(max(count, _FEWEST_ROWS), _MOST_ROWS, len(lines))
         places = [i * len(lines) // count for i in range(count)]
         rows = {place: dialect.split(lines[place]) for place in places}
@@ -34,6 +35,17 @@ class Sample:
     @cached_property
     def width(self) -> int:
         return len(next(iter(self.rows.values())))
+
+    @cached_property
+    def width_in_use(self) -> int:
+        """The width, less the columns that are empty."""
+        return sum(any(map(str.strip, cells)) for cells in zip(*self.rows.values(), strict=True))
+
+    @cached_property
+    def has_names(self) -> bool:
+        """Whether there is a header that says more than pandas' default, 0, 1, 2, ..., does."""
+        names = [name for name in self.names or [] if name]
+        return names != [str(i) for i in range(len(names))]
 
     @cached_property
     def keys(self) -> list[str]:
@@ -60,10 +72,21 @@ class Sample:
     def is_empty(self, column: int) -> bool:
         return not any(row[column].strip() for row in self.rows.values())
 
+    def is_blank(self, column: int) -> bool:
+        """Whether a column has neither a name nor values, as after a trailing separator."""
+        unnamed = not self.names[column] if self.names else column in (0, self.width - 1)
+        return unnamed and self.is_empty(column) and not (self.ragged and column)
+
     def is_whole(self, column: int) -> bool:
-        """Whether a column holds whole numbers, but for a stray word."""
+        """Whether a column holds whole numbers, but for a stray word. 1+0j is one of them."""
         values = [value for value in self.values(column) if value is not None]
-        return bool(values) and all(isinstance(v, float) and v.is_integer() for v in values)
+        return bool(values) and all(v.real.is_integer() and not v.imag for v in values)
+
+    def has_fractions(self, column: int) -> bool:
+        """Whether a column holds real numbers only, and some that are not whole."""
+        values = self.values(column)
+        real = all(isinstance(value, float) for value in values)
+        return bool(values) and real and not self.is_whole(column)
 
     def repeats(self, column: int) -> bool:
         return len(set(self.cells(column))) < len(self.cells(column))
@@ -76,23 +99,23 @@ class Sample:
 
     def title(self, column: int) -> str:
         """A column as a message names it."""
-        if self.names and self.names[column]:
+        if self.names and column < self.width and self.names[column]:
             return f"column {shown(self.names[column])}"
         return f"column {column}" + (" (the first)" if column == 0 else " (counting from 0)")
 
     def named(self, name: str) -> list[int]:
         """The columns of this name: as it is spelled, or else in any case and spacing."""
-        if name not in self._spellings:
-            return self._spellings.get(name_key(name) + "\n", [])
-        return self._spellings[name]
+        spelled, keyed = self._columns
+        return spelled.get(name) or keyed.get(name_key(name), [])
 
     @cached_property
-    def _spellings(self) -> dict[str, list[int]]:
-        found: dict[str, list[int]] = {}
-        for column, (name, key) in enumerate(zip(self.names or [], self.keys, strict=True)):
-            found.setdefault(name, []).append(column)
-            found.setdefault(key + "\n", []).append(column)  # no stripped name ends so
-        return found
+    def _columns(self) -> tuple[dict[str, list[int]], dict[str, list[int]]]:
+        spelled: dict[str, list[int]] = {}
+        keyed: dict[str, list[int]] = {}
+        for column, name in enumerate(self.names or []):
+            spelled.setdefault(name, []).append(column)
+            keyed.setdefault(self.keys[column], []).append(column)
+        return spelled, keyed
 
     def find(self, wanted: str, flag: str) -> int:
         """The column that a user means by a name or a position."""

@@ -40,7 +40,8 @@ class Schema:
         if (version := fields.pop("version", None)) != VERSION:
             raise InputError(f"The schema has version {version}, and this argand reads {VERSION}.")
         try:
-            return cls(**fields | {"roles": fields["roles"] and Roles(**fields["roles"])})
+            fields["roles"] = fields["roles"] and Roles(**fields["roles"])
+            return cls(**fields)
         except (KeyError, TypeError) as error:
             raise InputError(f"The schema is damaged: {error}.") from error
 

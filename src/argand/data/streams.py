@@ -12,7 +12,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from argand.data.limits import check_expansion
+from argand.data.limits import FREE_EXPANSION, check_expansion
 from argand.errors import InputError
 
 _UNPACKERS: dict[str, Callable[[IO[bytes]], Any]] = {
@@ -75,11 +75,16 @@ class _Metered(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
-        data = self._unpacked.read(min(len(buffer), 1 << 20))
-        self._count += len(data)
-        check_expansion(self._packed.tell(), self._count)
-        buffer[: len(data)] = data
-        return len(data)
+        """Reads on while the data looks too well packed, to refuse it before any is parsed."""
+        filled = 0
+        while data := self._unpacked.read(min(len(buffer) - filled, 1 << 20)):
+            buffer[filled : filled + len(data)] = data
+            filled += len(data)
+            self._count += len(data)
+            check_expansion(self._packed.tell(), self._count)
+            if self._count < 7 * self._packed.tell():
+                break
+        return filled
 
 
 @contextmanager
@@ -91,6 +96,14 @@ def open_zip(file: Path | IO[bytes]) -> Iterator[zipfile.ZipFile]:
         assert archive.fp is not None
         size = archive.fp.seek(0, io.SEEK_END)
         check_expansion(size, sum(member.file_size for member in archive.infolist()))
+        # Python unpacks the other methods without regard to the stated size.
+        if {m.compress_type for m in archive.infolist()} - {
+            zipfile.ZIP_STORED,
+            zipfile.ZIP_DEFLATED,
+        }:
+            raise InputError(
+                "the archive is packed by a method other than deflate. Unpack it first."
+            )
         yield archive
 
 
@@ -113,5 +126,6 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
                 stream = stack.enter_context(archive.open(names[0]))
         elif is_packed(path):
             unpacked = stack.enter_context(_UNPACKERS[path.suffix.lower()](stream))
-            stream = io.BufferedReader(_Metered(unpacked, stream), 1 << 20)
+            stream = io.BufferedReader(_Metered(unpacked, stream), FREE_EXPANSION + 1)
+            stream.peek(1)
         yield stream

@@ -66,6 +66,8 @@ def read_target(
         if trained and _all_blank(raw, trained):
             return None
         raw = _from_text(raw, task, trained, place, decimal)
+    if raw.dtype.kind == "c" and not raw.imag.any():
+        raw = raw.real  # NumPy writes the labels of a complex table as 1+0j
     if raw.dtype.kind in "fc":
         unsound = ~np.isfinite(raw).reshape(len(raw), -1).all(axis=1)
         if trained and np.isnan(raw).all():
@@ -105,7 +107,7 @@ def _is_whole(values: Array) -> bool:
 
 
 def _composed(text: str) -> str:
-    return unicodedata.normalize("NFC", text.strip())
+    return unicodedata.normalize("NFC", text.strip().replace("\xa0", " "))
 
 
 def _text_array(texts: list[str]) -> Array:
