@@ -1,6 +1,5 @@
 """Export to ONNX, which has no complex arithmetic."""
 
-import copy
 from pathlib import Path
 from typing import Any
 
@@ -26,15 +25,19 @@ def export_onnx(
     """
     require("onnxscript", extra="onnx", purpose="Export to ONNX")
     inputs = inputs if isinstance(inputs, tuple) else (inputs,)
-    wrapped = _OnParts(copy.deepcopy(model), [tensor.is_complex() for tensor in inputs]).eval()
     free = {} if batch_axis is None else {batch_axis: torch.export.Dim.DYNAMIC}
-    program = torch.onnx.export(
-        wrapped,
-        tuple(to_parts(z).detach().contiguous() if z.is_complex() else z for z in inputs),
-        input_names=[f"input_{i}" if i else "input" for i in range(len(inputs))],
-        dynamic_shapes=((free,) * len(inputs),),
-        verbose=False,
-    )
+    modes = {module: module.training for module in model.modules()}
+    try:
+        program = torch.onnx.export(
+            _OnParts(model, [tensor.is_complex() for tensor in inputs]).eval(),
+            tuple(to_parts(z).detach().contiguous() if z.is_complex() else z for z in inputs),
+            input_names=[f"input_{i}" if i else "input" for i in range(len(inputs))],
+            dynamic_shapes=((free,) * len(inputs),),
+            verbose=False,
+        )
+    finally:
+        for module, training in modes.items():
+            module.training = training
     assert program is not None
     with atomic_file(Path(path)) as scratch:
         scratch.write_bytes(program.model_proto.SerializeToString())

@@ -78,6 +78,8 @@ class _Recurrent(ComplexModule):
                 f"{type(self).__name__} expected 2 or 3 axes, the last of size {self.input_size}, "
                 f"got shape {tuple(z.shape)}"
             )
+        if self.proj_size and torch.compiler.is_exporting() and torch.onnx.is_in_onnx_export():
+            raise InputError("ONNX's LSTM has no projection. Use proj_size=0 and a Linear after it")
         x = to_interleaved(z)
         if isinstance(input, PackedSequence):
             start = self._start(states, x, (int(input.batch_sizes[0]),))
