@@ -11,8 +11,8 @@ from torch import Tensor
 
 from argand.analysis.facts import AffineMap, FixedMap, NoRuleError, Statement, discontinuous, names
 from argand.analysis.gains import blockwise, max_pool_gain, normalization_gain, sample_norm
-from argand.analysis.trace import Call, Value
-from argand.norms import linear_map
+from argand.analysis.trace import Call, Value, leaves
+from argand.norms import LinearMap, linear_map
 from argand.norms.layers import convolution
 
 CallRule = Callable[[Call], Statement]
@@ -177,6 +177,15 @@ def _normalization(call: Call) -> Statement:
     return normalization_gain(call.argument(2, "weight"), smallest if eps is None else eps)
 
 
+@_rule("norm", "linalg_vector_norm", "normalize")
+def _length(call: Call) -> Statement:
+    if call.argument(1, "p", call.kwargs.get("ord", 2)) not in (2, "fro"):
+        raise NoRuleError("only the Euclidean norm has a rule")
+    if call.name != "normalize":
+        return 1.0
+    return normalization_gain(None, call.argument(3, "eps", 1e-12) ** 2)
+
+
 @_rule("batch_norm", "instance_norm")
 def _running_normalization(call: Call) -> Statement:
     if call.function not in (torch.nn.functional.batch_norm, torch.nn.functional.instance_norm):
@@ -202,6 +211,27 @@ def _matmul(call: Call) -> Statement:
     if isinstance(left, Value):
         return _matrix_product(right.T if right.dim() == 2 else right, left)
     return _matrix_product(left, right)
+
+
+@_rule("einsum")
+def _einsum(call: Call) -> Statement:
+    """One constant operand is a batch of matrices, from the axes that it sums to those it adds."""
+    equation, *operands = leaves(call.args, str | Tensor | Value)
+    terms = equation.replace(" ", "").replace("->", ",").split(",")
+    if len(operands) != 2 or len(terms) != 3:
+        raise NoRuleError("only a form with two operands and '->' has a rule")
+    side = int(isinstance(operands[0], Value))
+    weight, own, given, result = operands[side], terms[side], terms[1 - side], terms[2]
+    x = operands[1 - side]
+    roles = [(True, True), (False, True), (True, False)]
+    axes = [[i for i, a in enumerate(own) if (a in given, a in result) == role] for role in roles]
+    groups, rows, columns = (math.prod(weight.shape[i] for i in role) for role in axes)
+    copies = x.width / (groups * columns)
+    is_plain = "." not in own and len(set(own)) == len(own) == sum(map(len, axes))
+    if not is_plain or copies % 1 or call.outputs[0].width != copies * groups * rows:
+        raise NoRuleError("it broadcasts, or sums an axis of one operand alone")
+    kernel = weight.permute([i for role in axes for i in role]).reshape(groups, rows, columns)
+    return AffineMap(LinearMap(kernel, copies=int(copies)), offset=0.0)
 
 
 def _matrix_product(matrix: Tensor, x: Value) -> AffineMap:
@@ -254,8 +284,10 @@ def _shift(call: Call) -> Statement:
     )
     if abs(alpha) != 1:
         raise NoRuleError("it has an alpha; multiply by it instead")
-    if not isinstance(operand(call), Tensor):
+    if not isinstance(shift := operand(call), Tensor):
         return 1.0
+    if not shift.any():  # the start of a running total
+        return _broadcast(call)
     offset = sample_norm(call.replay(torch.zeros_like))
     return [*_broadcast(call), blockwise(IDENTITY, call.outputs[0].width, offset)]
 

@@ -136,12 +136,14 @@ def compose(steps: Sequence[FixedMap]) -> FixedMap:
     """The steps in order, as one."""
     gain, offset, bound = 1.0, 0.0, None
     for step in steps:
+        own = (step.output_norm if step.offset is None else step.offset) or 0.0
         gain = math.inf if math.inf in (gain, step.lipschitz) else gain * step.lipschitz
-        offset = (step.lipschitz * offset if offset and step.lipschitz else 0.0) + (
-            step.offset or 0.0
-        )
-        if bound is not None:
-            bound = step.lipschitz * bound + (step.offset or 0.0)
+        offset = _times(step.lipschitz, offset) + own
+        bound = None if bound is None else _times(step.lipschitz, bound) + own
         bound = bound if step.output_norm is None else step.output_norm
     learned = any(step.learned for step in steps)
     return FixedMap(gain, offset, bound, learned, max((s.flaw for s in steps), default=""))
+
+
+def _times(gain: float, norm: float) -> float:
+    return gain * norm if gain and norm else 0.0

@@ -14,6 +14,7 @@ from argand.analysis.graph import Node, build, compose
 from argand.analysis.probe import checked_trace, probe_batch
 from argand.analysis.result import Analysis, Chain, Figure, Layer
 from argand.analysis.rules import Join
+from argand.analysis.trace import evaluating
 from argand.bounds import LayerNorms, log_spectral_complexity
 from argand.bounds.network import log
 from argand.norms import NormBracket, bracket
@@ -42,7 +43,8 @@ def analyze(module: nn.Module, inputs: Tensor | ArrayLike) -> Analysis:
     0.5
     """
     batch = probe_batch(module, inputs)
-    nodes = build(checked_trace(module, batch))
+    with evaluating(module):
+        nodes = build(checked_trace(module, batch))
     first, stages = stages_of(nodes)
     norms = {stage.node: _norms(stage.layer) for stage in track(stages, "Norms")}
     layers = tuple(

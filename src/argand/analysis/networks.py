@@ -4,13 +4,16 @@ They hold for rows with no gaps.
 """
 
 import math
+from dataclasses import replace
 
 import torch
 from torch import Tensor
 
-from argand.analysis.facts import AffineMap, FixedMap, StatedNorms, Statement, register
+from argand.analysis.facts import AffineMap, Fact, FixedMap, StatedNorms, Statement, register
+from argand.analysis.gains import blockwise
 from argand.models.envelope import EnvelopeFilter
 from argand.models.fixed_features import WaveletFeatures
+from argand.models.pooled import PooledCosCNet
 from argand.nn.demodulator import Demodulator
 from argand.nn.harmonic_bank import HarmonicBank
 from argand.nn.kernels.harmonics import HARMONICS
@@ -18,8 +21,22 @@ from argand.norms import LinearMap, bracket, linear_map
 from argand.norms.layers import convolution, is_linear
 
 
+@register(PooledCosCNet)
+def _pooled_coscnet(model: PooledCosCNet, x: Tensor) -> Statement:
+    shift = float((model.center.double() * model.gain).norm())
+    gain = blockwise(model.gain.view(-1, 1, 1), len(model.gain), shift)
+    bias = float(model.readout.bias.detach().double().norm())
+    return [
+        *([] if model.demodulator is None else _demodulator(model.demodulator, x)),
+        *_harmonic_bank(model.bank, x),
+        replace(gain, name="gain"),
+        FixedMap(1.0),  # tanh
+        AffineMap(linear_map(model.readout), bias, name="readout"),
+    ]
+
+
 @register(HarmonicBank)
-def _harmonic_bank(bank: HarmonicBank, x: Tensor) -> Statement:
+def _harmonic_bank(bank: HarmonicBank, x: Tensor) -> list[Fact]:
     """Each group's patches, then its filters on each patch, then the pooled statistics."""
     _, taps, filters = bank.frequencies.shape
     # A difference has gain 2, and the root that follows it has slope 1/(2√knee).
@@ -39,15 +56,15 @@ def _harmonic_bank(bank: HarmonicBank, x: Tensor) -> Statement:
     )
     # The mean of e^{iku} over P places has gain k/√P. The largest and the least u have gain 1.
     means = sum(4**k for k in range(HARMONICS)) / int(places.min())
-    ones = math.sqrt(len(places) * filters * HARMONICS)
+    ones = math.sqrt(len(places) * filters * HARMONICS)  # the phasors of u = 0
     return [patches, AffineMap(norms, name="filters"), FixedMap(math.sqrt(means + 2), ones)]
 
 
 @register(Demodulator)
-def _demodulator(layer: Demodulator, x: Tensor) -> Statement:
+def _demodulator(layer: Demodulator, x: Tensor) -> list[Fact]:
     filters = layer.real_filters()
     operator = convolution(filters, (filters.shape[1], *x.shape[2:]), padding="same")
-    return [AffineMap(operator, name="filters"), FixedMap(1.0)]
+    return [AffineMap(operator, name="demodulator"), FixedMap(1.0)]
 
 
 @register(WaveletFeatures)

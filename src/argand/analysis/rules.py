@@ -23,6 +23,7 @@ from argand.errors import InputError
 
 _SUMS = {"add", "radd", "sub", "subtract", "rsub"}
 _STACKS = {"cat", "column_stack", "complex", "concat", "concatenate", "dstack", "hstack", "stack"}
+_KINDS = dict.fromkeys(_SUMS, "shift") | dict.fromkeys(["mul", "div", "truediv"], "scaling")
 _PAIRS = {"hypot", "max", "maximum", "min", "minimum"}
 
 
@@ -52,10 +53,9 @@ def label_of(call: Call, tensor_names: dict[int, str]) -> Label:
     if call.function is call.module or is_layer:
         place = f"layer '{call.path}' ({kind})" if call.path else kind
         return Label(call.path or kind, kind, place)
-    bases = (tensor if tensor._base is None else tensor._base for tensor in call.constants)
-    names = [tensor_names[id(base)] for base in bases if id(base) in tensor_names]
-    name = names[0] if names else f"{call.path}.{call.name}".lstrip(".")
-    return Label(name, call.name, call.place)
+    names = [tensor_names[id(tensor)] for tensor in call.constants if id(tensor) in tensor_names]
+    name = names[0].removesuffix(".weight") if names else f"{call.path}.{call.name}".lstrip(".")
+    return Label(name, _KINDS.get(call.name, call.name), call.place)
 
 
 def join_of(call: Call, imaginary: set[Value]) -> Join | None:

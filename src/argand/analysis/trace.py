@@ -20,16 +20,11 @@ _METADATA = names(
     """data_ptr device dim dtype element_size empty_like full_like get_device grad_fn is_complex
     is_conj is_contiguous is_cpu is_cuda is_floating_point is_inference is_leaf is_meta is_mps
     is_neg is_nested is_sparse itemsize layout len names ndim ndimension nelement new_empty
-    new_full new_ones new_zeros numel ones_like repr requires_grad result_type shape size
-    storage_offset stride untyped_storage zeros_like"""
+    new_full new_ones new_tensor new_zeros numel ones_like repr requires_grad result_type shape
+    size storage_offset stride untyped_storage zeros_like"""
 )
 # These read the values of their first argument alone.
 _LIKE_ANOTHER = {"expand_as", "reshape_as", "to", "type_as", "view_as"}
-# These may return their argument itself, untouched.
-_PASSING = _LIKE_ANOTHER | names(
-    """alpha_dropout cdouble cfloat conj contiguous cpu cuda double dropout dropout1d dropout2d
-    dropout3d feature_alpha_dropout flatten float real resolve_conj resolve_neg type"""
-)
 
 
 @dataclass(eq=False)
@@ -100,11 +95,11 @@ class Trace:
 
 
 def trace(module: nn.Module, batch: Tensor) -> Trace:
-    """Record one forward pass in eval mode. The module and the batch are left as they were."""
+    """Record one forward pass. Run this, and any `replay` of its calls, inside `evaluating`."""
     recorder = _Recorder(module)
     batch = batch.detach().clone()
     first = recorder.follow(batch)
-    with evaluating(module), recorder.hooked(), recorder:
+    with recorder.hooked(), recorder:
         result = module(batch)
     outputs = list(leaves(recorder.values(result), Value))
     if not outputs:
@@ -114,11 +109,11 @@ def trace(module: nn.Module, batch: Tensor) -> Trace:
         if needed.intersection(call.outputs):
             needed.update(call.inputs)
             calls.append(call)
-    tensors = (*module.named_parameters(), *module.named_buffers())
-    return Trace(first, calls[::-1], outputs, {id(tensor): name for name, tensor in tensors})
+    tensor_names = {key: name for key, (name, _) in recorder.names.items()}
+    return Trace(first, calls[::-1], outputs, tensor_names)
 
 
-def leaves(tree: Any, kind: type) -> Iterator[Any]:
+def leaves(tree: Any, kind: Any) -> Iterator[Any]:
     """Each `kind` in nested tuples, lists and mappings."""
     if isinstance(tree, kind):
         yield tree
@@ -169,6 +164,8 @@ class _Recorder(TorchFunctionMode):
         self.known: dict[int, tuple[Value, int]] = {}  # by id: a value, and the time it was made
         self.written: dict[int, tuple[int, Call]] = {}  # by storage: the last write in place
         self.running: list[tuple[str, nn.Module]] = [("", root)]
+        tensors = (*root.named_parameters(), *root.named_buffers())
+        self.names = {id(tensor): (name, tensor) for name, tensor in tensors}
         self.sealed: Call | None = None  # the module with a rule that is running now
 
     def follow(self, tensor: Tensor) -> Value:
@@ -190,13 +187,17 @@ class _Recorder(TorchFunctionMode):
 
         return _replaced(tree, Tensor, value_of)
 
-    def record(self, call: Call, result: Any, may_write: bool) -> None:
-        arguments = {id(value.tensor) for value in call.inputs} | set(map(id, call.constants))
+    def record(self, call: Call, result: Any, versions: list[tuple[Tensor, int]]) -> None:
+        if any(tensor.is_inference() for tensor in leaves(result, Tensor)):
+            raise InputError(
+                f"{call.place} runs under torch.inference_mode, which hides writes in place from "
+                f"analyze. Use torch.no_grad in forward."
+            )
         self.calls.append(call)
-        for tensor in leaves(result, Tensor):
-            if may_write and id(tensor) in arguments and tensor.numel():
+        for tensor, version in versions:
+            if tensor._version != version:
                 self.written[_storage(tensor)] = len(self.calls), call
-            call.outputs.append(self.follow(tensor))
+        call.outputs += map(self.follow, leaves(result, Tensor))
         if not call.outputs:
             raise InputError(
                 f"{call.place} takes values that depend on the input out of torch, or writes them "
@@ -210,22 +211,34 @@ class _Recorder(TorchFunctionMode):
         kwargs = kwargs or {}
         if self.sealed is not None or (name := function_name(func)) in _METADATA:
             return func(*args, **kwargs)
-        read = args[:1] if name in _LIKE_ANOTHER else args
-        seen = (*self.values(read), *args[len(read) :])
-        call = Call(func, seen, self.values(kwargs), *self.running[-1])
+        read = args
+        if name in _LIKE_ANOTHER:
+            read = (args[0], *_replaced(args[1:], Tensor, torch.zeros_like))
+        call = Call(func, self.values(read), self.values(kwargs), *self.running[-1])
         if not call.inputs:
-            return func(*args, **kwargs)
-        before = args[0].clone() if _is_constant_target(call, func) else None
+            result = func(*args, **kwargs)
+            # A weight that is cast or transposed keeps its name.
+            if isinstance(result, Tensor) and args and id(args[0]) in self.names:
+                self.names.setdefault(id(result), (self.names[id(args[0])][0], result))
+            return result
+        if args and isinstance(call.args[0], Tensor):  # `total += x` overwrites its constant
+            self.keep(call)
+        versions = _versions(args, kwargs)
         result = func(*args, **kwargs)
-        self.record(call, result, may_write=name not in _PASSING)
-        if before is not None:
-            call.args = (before, *call.args[1:])
+        self.record(call, result, versions)
         return result
+
+    def keep(self, call: Call) -> None:
+        first, copy = call.args[0], call.args[0].clone()
+        if id(first) in self.names:
+            self.names[id(copy)] = self.names[id(first)][0], copy
+        call.args = (copy, *call.args[1:])
 
     @contextmanager
     def hooked(self) -> Iterator[None]:
         """Note which module is running, and take one that has a rule as a single call."""
         paths = {id(module): path for path, module in self.root.named_modules()}
+        versions: list[tuple[Tensor, int]] = []
 
         def enter(module: nn.Module, args: Any, kwargs: Any) -> None:
             self.running.append((paths[id(module)], module))
@@ -233,12 +246,13 @@ class _Recorder(TorchFunctionMode):
                 self.sealed = Call(
                     module, self.values(args), self.values(kwargs), *self.running[-1]
                 )
+                versions[:] = _versions(args, kwargs)
 
         def leave(module: nn.Module, args: Any, result: Any) -> None:
             self.running.pop()
             if self.sealed is not None and self.sealed.function is module:
                 if self.sealed.inputs:
-                    self.record(self.sealed, result, may_write=True)
+                    self.record(self.sealed, result, versions)
                 self.sealed = None
 
         with ExitStack() as hooks:
@@ -254,10 +268,9 @@ class _Recorder(TorchFunctionMode):
             yield
 
 
-def _is_constant_target(call: Call, function: Any) -> bool:
-    """Whether this is like `total += x`, which overwrites the constant that it starts from."""
-    in_place = function.__name__.startswith("__i") or not function.__name__.endswith("__")
-    return in_place and function.__name__.endswith("_") and isinstance(call.args[0], Tensor)
+def _versions(*arguments: Any) -> list[tuple[Tensor, int]]:
+    """Each tensor with torch's count of the writes to it. An inference tensor has no count."""
+    return [(t, t._version) for t in leaves(arguments, Tensor) if not t.is_inference()]
 
 
 def _storage(tensor: Tensor) -> int:

@@ -11,7 +11,7 @@ from argand.analysis.graph import build
 from argand.analysis.measure import analyze, published_gain, stages_of
 from argand.analysis.probe import checked_trace, probe_batch
 from argand.analysis.result import Analysis
-from argand.analysis.trace import trace
+from argand.analysis.trace import evaluating, trace
 from argand.bounds.network import log
 from argand.errors import InputError
 from argand.norms import LinearMap, bracket, norm_2_1
@@ -49,7 +49,7 @@ class ComplexityPenalty:
 
     def __init__(self, module: nn.Module, inputs: Tensor | ArrayLike) -> None:
         self.module, self.batch = module, probe_batch(module, inputs)
-        with torch.no_grad():
+        with torch.no_grad(), evaluating(module):
             _, stages = stages_of(build(checked_trace(module, self.batch), offsets=False))
         if not stages:
             raise InputError(f"{type(module).__name__} has no layer with weights to penalise.")
@@ -58,7 +58,7 @@ class ComplexityPenalty:
 
     def __call__(self) -> Tensor:
         batch = _beside(self.batch, self.module)
-        with torch.autocast(batch.device.type, enabled=False):
+        with torch.autocast(batch.device.type, enabled=False), evaluating(self.module):
             first, stages = stages_of(build(trace(self.module, batch), offsets=False))
             pairs = [self._norms(index, s.layer.operator) for index, s in enumerate(stages)]
         norms = torch.stack(
@@ -78,7 +78,7 @@ class ComplexityPenalty:
                 # Noise lets another singular vector take over when it becomes the top one.
                 last = self.signals[index]
                 noise = torch.randn(last.shape, generator=self.generator).to(last)
-                signal = top_signal(operator, last + 1e-3 * noise / noise.norm(), _STEPS)
+                signal = top_signal(operator, last + 1e-3 * noise / noise.norm(), max_steps=_STEPS)
             else:
                 signal = bracket(operator)[1]
             self.signals[index] = (signal / signal.norm()).to(operator.kernel.device)

@@ -14,7 +14,7 @@ from argand.errors import InputError
 from argand.norms import LinearMap, bracket, linear_map
 from argand.norms.lanczos import stretch
 from argand.norms.layers import convolution, geometry, is_linear
-from argand.norms.symbol import Symbol, any_size_bound
+from argand.norms.symbol import ROUNDING, Symbol, survey
 
 Layer = TypeVar("Layer", bound=torch.nn.Module)
 
@@ -80,7 +80,8 @@ class _Normalized(torch.nn.Module):
             if not weight.isfinite().all():
                 return 0.0, weight
             if self.any_size:
-                bound, witness = any_size_bound(operator)
+                found = survey(operator.in_double(), any_size=True)
+                bound, witness = found.bound * (1 + ROUNDING), found.peak
             else:
                 norm, witness = bracket(operator)
                 bound = norm.upper

@@ -13,7 +13,7 @@ from argand.norms.lanczos import stretch, top_signal
 from argand.norms.layers import linear_map
 from argand.norms.linear import LinearMap
 from argand.norms.rows import norm_2_1
-from argand.norms.symbol import ROUNDING, symbol_bound
+from argand.norms.symbol import ROUNDING, survey
 from argand.norms.waves import border_loss, peak_waves, periodic_wave
 
 _TIGHT, _LOOSE = 5e-5, 0.045
@@ -75,29 +75,49 @@ def bracket(operator: LinearMap) -> tuple[OperatorNorm, Tensor]:
 def _bracket(operator: LinearMap) -> tuple[float, float, Tensor]:
     generator = torch.Generator().manual_seed(0)
 
-    def noise() -> Tensor:
-        return torch.randn(operator.signal_shape, generator=generator, dtype=torch.float32)
-
-    def climb(start: Tensor) -> tuple[float, Tensor]:
-        signal = top_signal(operator, start)
+    def reached(signal: Tensor) -> tuple[float, Tensor]:
         return float(stretch(operator, signal.double())), signal
 
-    axes, upper = operator.axes, math.inf
+    def from_noise() -> tuple[float, Tensor]:
+        start = torch.randn(operator.signal_shape, generator=generator, dtype=torch.float32)
+        return reached(top_signal(operator, start))
+
+    axes = operator.axes
     if all(axis.is_periodic for axis in axes) and (axes or min(operator.kernel.shape[1:]) <= 32):
-        signal, upper = periodic_wave(operator, generator)
-        return float(stretch(operator, signal.double())), upper, signal
-    is_large = all(axis.pads_zeros for axis in axes) and 0 < border_loss(operator) < 0.005
-    lower, signal = climb(peak_waves(operator, generator) if is_large else noise())
-    upper = symbol_bound(operator, floor=lower * (1 + ROUNDING))
+        found = survey(operator)
+        lower, signal = reached(periodic_wave(operator, found, generator))
+        return lower, found.bound, signal
+    if residual := _residual_from_waves(operator):
+        found = survey(operator, loss=border_loss(operator))
+        start = peak_waves(operator, found, generator)
+        lower, signal = reached(top_signal(operator, start, residual))
+    else:
+        lower, signal = from_noise()
+        found = survey(operator, floor=lower * (1 + ROUNDING))
+    upper = found.bound
     for gram in _affordable_grams(operator, needed=upper > lower * (1 + _LOOSE)):
         if gram.is_exact and upper > lower * (1 + _TIGHT):
             if gram.proves(lower * (1 + _TIGHT)):
                 return lower, lower * (1 + _TIGHT), signal
             # The start was nearly orthogonal to the top vector.
-            lower, signal = max((lower, signal), climb(noise()), key=lambda found: found[0])
+            lower, signal = max((lower, signal), from_noise(), key=lambda pair: pair[0])
         if upper > lower * (1 + _LOOSE) and gram.proves(lower * (1 + _LOOSE)):
             return lower, lower * (1 + _LOOSE), signal
     return lower, upper, signal
+
+
+def _residual_from_waves(operator: LinearMap) -> float | None:
+    """The residual at which iteration from plane waves may stop, or None if they are no guide.
+
+    Unlike noise, the waves hold a fair share of the top vector, so a residual as large as the
+    error that is allowed will do. That share is left to chance where the map falls into
+    interleaved lattices, and where a real kernel's cosine and sine waves have different norms.
+    """
+    axes, loss = operator.axes, border_loss(operator)
+    if len(operator.kernel) > 1 or not all(axis.pads_zeros for axis in axes) or not 0 < loss < 0.07:
+        return None
+    is_fair = operator.kernel.is_complex() and all(axis.lattices == 1 for axis in axes)
+    return 1.5e-4 if is_fair or loss < 1e-3 else 3e-5
 
 
 def _affordable_grams(operator: LinearMap, needed: bool) -> Iterator[BandedGram]:

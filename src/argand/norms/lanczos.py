@@ -14,7 +14,6 @@ from argand.norms.linear import LinearMap
 
 # From a random start, this many steps come within 1e-4 of the norm whatever the spectrum's gaps.
 _MAX_STEPS = 500
-_RESIDUAL = 1e-5
 _BASIS_BYTES = 2**29
 
 
@@ -24,7 +23,9 @@ def stretch(operator: LinearMap, signal: Tensor) -> Tensor:
     return ratio
 
 
-def top_signal(operator: LinearMap, start: Tensor, max_steps: int = _MAX_STEPS) -> Tensor:
+def top_signal(
+    operator: LinearMap, start: Tensor, residual: float = 1e-5, max_steps: int = _MAX_STEPS
+) -> Tensor:
     """The right singular vector of the largest singular value, as nearly as `start` leads to it.
 
     The basis is not reorthogonalised: orthogonality is only lost once a vector has converged.
@@ -42,10 +43,10 @@ def top_signal(operator: LinearMap, start: Tensor, max_steps: int = _MAX_STEPS) 
         betas.append(beta)
         if step <= room:
             basis.append((scale * vector).half())
-        last = step == max_steps or not beta > _RESIDUAL * alphas[0]
-        if last or step % 4 == 0:
+        last = step == max_steps or not beta > residual * alphas[0]
+        if last or step % 2 == 0:
             value, weights = _top_ritz_pair(alphas, betas)
-            if last or beta * abs(weights[-1]) <= _RESIDUAL * value:
+            if last or beta * abs(weights[-1]) <= residual * value:
                 break
     vectors = iter(basis) if step <= room else (v for v, _, _ in _lanczos(apply, first))
     top = torch.zeros_like(first)
@@ -57,14 +58,19 @@ def top_signal(operator: LinearMap, start: Tensor, max_steps: int = _MAX_STEPS) 
 def _lanczos(
     apply: Callable[[Tensor], Tensor], start: Tensor
 ) -> Iterator[tuple[Tensor, float, float]]:
-    vector, previous, beta = start / start.norm(), start, 0.0
+    vector, previous, beta = start / math.sqrt(_dot(start, start)), start, 0.0
     while True:
         following = apply(vector).sub_(previous, alpha=beta)
-        alpha = float(following @ vector)
+        alpha = _dot(following, vector)
         following.sub_(vector, alpha=alpha)
-        beta = math.sqrt(following @ following)
+        beta = math.sqrt(_dot(following, following))
         yield vector, alpha, beta
         vector, previous = following.div_(beta), vector
+
+
+def _dot(a: Tensor, b: Tensor) -> float:
+    # BLAS adds in sequence, and loses digits on a long vector. `sum` adds in a tree.
+    return float(a @ b if len(a) < 2**16 else (a * b).sum())
 
 
 def _top_ritz_pair(alphas: list[float], betas: list[float]) -> tuple[float, NDArray[np.float64]]:

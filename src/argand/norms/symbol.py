@@ -7,6 +7,7 @@ phase into further input channels. Dilation only interleaves copies of the undil
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -19,7 +20,8 @@ from argand.norms.linear import LinearMap
 # A float64 factorisation of band b proves its level to within about 2b²·2⁻⁵³, and eigenvalues
 # are as good. This margin covers b up to 10⁵, and so every matrix that fits in memory.
 ROUNDING = 1e-6
-_CHUNK_ENTRIES = 2**19
+_CHUNK_ENTRIES = 2**18
+_SAMPLING = 13
 
 
 class Symbol:
@@ -51,37 +53,27 @@ class Symbol:
         blocks = self(frequencies)
         return blocks @ blocks.mH if blocks.shape[2] <= blocks.shape[3] else blocks.mH @ blocks
 
-    def grid(self, counts: Sequence[int]) -> Tensor:
-        """Evenly spaced frequencies. A real kernel responds alike to φ and −φ, so half will do."""
-        steps = [torch.arange(n, dtype=torch.float64) * (2 * math.pi / n) for n in counts]
-        if self.is_real and counts:
-            longest = int(np.argmax(counts))
-            steps[longest] = steps[longest][: counts[longest] // 2 + 1]
-        return mesh(steps)
+    def heights(self, frequencies: Tensor, floor: float = 0.0, drop: float = 0.0) -> Tensor:
+        """The responses' norms, with 0 for some that are under `floor` or `drop` below the top.
 
-    def highest(self, frequencies: Tensor, floor: float = 0.0) -> tuple[float, Tensor]:
-        """The largest of `floor` and the responses' norms, and the frequency that has it.
-
-        A Cholesky factorisation shows that a norm is below the best so far at a fraction of the
-        cost of finding it, so eigenvalues are taken of few matrices.
+        A Cholesky factorisation shows that a norm is below a level at a fraction of the cost of
+        finding it, so eigenvalues are taken of few matrices.
         """
-        level, best = floor**2, frequencies[0]
+        found, level = [], floor**2
         for chunk in frequencies.split(max(_CHUNK_ENTRIES // self.block_shape.numel(), 1)):
-            grams = self.grams(chunk).flatten(0, 1)
-            left = torch.arange(len(grams), device=grams.device)
-            while len(left):
-                slack = -grams[left]
-                slack.diagonal(dim1=1, dim2=2).add_(level)
-                left = left[torch.linalg.cholesky_ex(slack).info > 0]
-                # A sample first, to raise the level for the rest.
-                sampled = torch.arange(len(left), device=left.device) % (len(left) // 16 + 1) == 0
-                if len(left):
-                    value, where = torch.linalg.eigvalsh(grams[left[sampled]])[:, -1].max(0)
-                    if value > level:
-                        level = float(value)
-                        best = chunk[int(left[sampled][where]) // self.block_shape[0]]
-                left = left[~sampled]
-        return math.sqrt(level), best
+            negated = self.grams(chunk).flatten(0, 1).neg_()
+            squares, places = torch.zeros(len(negated)).double(), torch.arange(len(negated))
+            # A sample goes first, to raise the level for the rest.
+            sampled = (places % _SAMPLING == 0) & (level == 0)
+            for left in filter(len, (places[sampled], places[~sampled])):
+                if level > 0:
+                    slack = negated[left]
+                    slack.diagonal(dim1=1, dim2=2).add_(level)
+                    left = left[torch.linalg.cholesky_ex(slack).info > 0]
+                squares[left] = -torch.linalg.eigvalsh(negated[left])[:, 0].double()
+                level = max(level, float(squares.max()) * (1 - drop) ** 2)
+            found.append(squares.view(len(chunk), -1).amax(1))
+        return torch.cat(found).clamp(min=0).sqrt()
 
 
 def mesh(steps: Sequence[Tensor]) -> Tensor:
@@ -89,6 +81,50 @@ def mesh(steps: Sequence[Tensor]) -> Tensor:
     if not steps:
         return torch.zeros(1, 0, dtype=torch.float64)
     return torch.stack(torch.meshgrid(*map(Tensor.double, steps), indexing="ij"), -1).flatten(0, -2)
+
+
+@dataclass(frozen=True)
+class Survey:
+    """The response's norm on a grid of frequencies, and the bound that follows from it."""
+
+    symbol: Symbol
+    counts: list[int]  # of frequencies along each axis
+    frequencies: Tensor
+    heights: Tensor  # 0 where they are known not to matter
+    bound: float  # on the operator norm, up to `ROUNDING`
+
+    @property
+    def peak(self) -> Tensor:
+        return self.frequencies[self.heights.argmax()]
+
+
+def survey(
+    operator: LinearMap, *, floor: float = 0.0, loss: float = 0.0, any_size: bool = False
+) -> Survey:
+    """Bound a map's norm, exactly if it is periodic. With `any_size`, on all zero-padded inputs.
+
+    A norm known to be at least `floor` saves work. With `loss`, every peak within that fraction
+    of the highest has its nearest heights found.
+    """
+    symbol, axes = Symbol(operator), operator.axes
+    density = 16 if min(symbol.block_shape[1:]) <= 32 else 12
+    grids = [(_any_size_grid if any_size else _grid)(axis, density) for axis in axes]
+    counts, excess = [count for count, _ in grids], math.prod(excess for _, excess in grids)
+    steps = [torch.arange(n, dtype=torch.float64) * (2 * math.pi / n) for n in counts]
+    if symbol.is_real and axes:  # it responds alike to φ and −φ
+        longest = int(np.argmax(counts))
+        steps[longest] = steps[longest][: counts[longest] // 2 + 1]
+    frequencies = mesh(steps)
+    drop = loss and loss + grid_drop(axes, counts)
+    heights = symbol.heights(frequencies, floor / excess, drop)
+    return Survey(symbol, counts, frequencies, heights, max(excess * float(heights.max()), floor))
+
+
+def grid_drop(axes: Sequence[Axis], counts: Sequence[int]) -> float:
+    """About the largest fraction by which the nearest point of a grid lies below a peak."""
+    return (
+        sum((math.pi * axis.reach / 2 / n) ** 2 for axis, n in zip(axes, counts, strict=True)) / 2
+    )
 
 
 def _any_size_grid(axis: Axis, density: int) -> tuple[int, float]:
@@ -102,39 +138,18 @@ def _any_size_grid(axis: Axis, density: int) -> tuple[int, float]:
     return density * axis.reach, 1 / math.cos(math.pi / (2 * density))
 
 
-def symbol_bound(operator: LinearMap, floor: float = 0.0) -> float:
-    """A bound on the operator norm that is at least `floor`, and is exact for periodic maps."""
-    symbol = Symbol(operator)
-    grids = [_grid(axis) for axis in operator.axes]
-    excess = math.prod(excess for _, excess in grids)
-    peak, _ = symbol.highest(symbol.grid([count for count, _ in grids]), floor / excess)
-    return excess * peak
-
-
-def any_size_bound(operator: LinearMap) -> tuple[float, Tensor]:
-    """A bound for zero padding on inputs of every size, and the frequency that sets it."""
-    symbol = Symbol(operator.in_double())
-    density = 16 if min(symbol.block_shape[1:]) <= 32 else 8
-    grids = [_any_size_grid(axis, density) for axis in operator.axes]
-    peak, frequency = symbol.highest(symbol.grid([count for count, _ in grids]))
-    return peak * math.prod(excess for _, excess in grids) * (1 + ROUNDING), frequency
-
-
-def period(axis: Axis, outputs: int) -> int:
-    """How many distinct frequencies a periodic convolution with this many outputs has."""
-    return outputs // math.gcd(outputs, axis.lattices) if axis.reach else 1
-
-
-def _grid(axis: Axis) -> tuple[int, float]:
-    if axis.mode == "circular" and axis.size % axis.stride == 0 and not axis.pads_zeros:
-        outputs = axis.size // axis.stride
-        return period(axis, outputs), math.sqrt(math.ceil(axis.outputs / outputs))
-    if axis.is_periodic:
-        return period(axis, axis.outputs), 1.0
+def _grid(axis: Axis, density: int) -> tuple[int, float]:
+    """A number of frequencies, and the factor that makes their largest response a bound."""
+    if axis.is_periodic or (
+        axis.mode == "circular" and axis.padding and axis.size % axis.stride == 0
+    ):
+        period = axis.size // axis.stride
+        count = period // math.gcd(period, axis.lattices) if axis.reach else 1
+        return count, math.sqrt(math.ceil(axis.outputs / period))
     # Other padding is a map of its own, which copies each input at most `copies` times.
     padded = axis.padded()
     copies = 1 if axis.pads_zeros else int(np.bincount(padded).max())
     length = axis.size + axis.padding if axis.pads_zeros else len(padded)
-    outputs = max(axis.outputs, math.ceil(length / axis.stride))
-    count, excess = min((math.ceil(outputs / axis.lattices), 1.0), _any_size_grid(axis, 16))
+    period = max(axis.outputs, math.ceil(length / axis.stride))
+    count, excess = min((math.ceil(period / axis.lattices), 1.0), _any_size_grid(axis, density))
     return count, excess * math.sqrt(copies)

@@ -5,7 +5,7 @@ steps to part them. The top singular vector is then close to such a wave under a
 """
 
 import math
-from dataclasses import replace
+from collections.abc import Sequence
 
 import torch
 from torch import Generator, Tensor
@@ -13,24 +13,9 @@ from torch import Generator, Tensor
 from argand.nn.parts import to_interleaved
 from argand.norms.action import Action
 from argand.norms.linear import LinearMap
-from argand.norms.symbol import Symbol, mesh, period
+from argand.norms.symbol import Survey, grid_drop, mesh
 
-_DENSITY = 8  # frequencies in the first search, for each unit of an axis's reach
-_MAX_PEAKS = 16
-
-
-def periodic_wave(operator: LinearMap, generator: Generator) -> tuple[Tensor, float]:
-    """The top singular vector of a periodic convolution, and its singular value."""
-    symbol, axes = Symbol(operator), operator.axes
-    counts = [period(axis, axis.outputs) for axis in axes]
-    norm, peak = symbol.highest(symbol.grid(counts))
-    # The outputs' own frequency θ is a whole number of turns, with lattices·θ = φ modulo 2π.
-    frequency = []
-    for axis, count, phi in zip(axes, counts, peak.tolist(), strict=True):
-        inverse = pow(axis.lattices // math.gcd(axis.outputs, axis.lattices), -1, count)
-        frequency.append(2 * math.pi * round(phi / (2 * math.pi) * count) * inverse / axis.outputs)
-    image = _wave(operator, symbol(peak[None])[0], frequency, generator, windowed=False)
-    return _pulled_back(operator, image), norm
+_MAX_PEAKS, _MAX_MOVES = 16, 40
 
 
 def border_loss(operator: LinearMap) -> float:
@@ -39,68 +24,69 @@ def border_loss(operator: LinearMap) -> float:
     return sum(angle**2 for angle in angles) / 2
 
 
-def peak_waves(operator: LinearMap, generator: Generator) -> Tensor:
+def periodic_wave(operator: LinearMap, found: Survey, generator: Generator) -> Tensor:
+    """The top singular vector of a periodic convolution."""
+    frequency = []
+    for axis, count, phi in zip(operator.axes, found.counts, found.peak.tolist(), strict=True):
+        # The outputs make a whole number of turns, at a θ with lattices·θ = φ modulo 2π.
+        inverse = pow(axis.lattices // math.gcd(axis.outputs, axis.lattices), -1, count)
+        frequency.append(2 * math.pi * round(phi / (2 * math.pi) * count) * inverse / axis.outputs)
+    direction = _directions(found, found.peak[None], 0.0, generator)
+    flat = [torch.ones(axis.outputs) for axis in operator.axes]
+    return _pulled_back(operator, torch.tensor([frequency], dtype=torch.float64), direction, flat)
+
+
+def peak_waves(operator: LinearMap, found: Survey, generator: Generator) -> Tensor:
     """A sum of windowed waves, one for each peak that may hold the top singular vector."""
-    single = torch.complex64 if operator.kernel.is_complex() else torch.float32
-    symbol, axes = Symbol(replace(operator, kernel=operator.kernel.to(single))), operator.axes
-    counts = [max(_DENSITY * axis.reach, 1) for axis in axes]
-    step = torch.tensor([2 * math.pi / count * (count > 1) for count in counts])
-    peaks, loss = symbol.grid(counts), border_loss(operator)
-    heights = _heights(symbol, peaks)
-    around = mesh([torch.arange(-1, 2) if count > 1 else torch.zeros(1) for count in counts])
-    drop = len(axes) * (math.pi / 2 / _DENSITY) ** 2 / 2  # from a peak to the nearest point tried
-    peaks, heights = _summits(peaks, heights, 1.5 * step, drop + loss)
-    while drop > loss / 64:
-        step, drop = step / 2, drop / 4
+    axes, loss, drop = operator.axes, border_loss(operator), grid_drop(operator.axes, found.counts)
+    step = torch.tensor([2 * math.pi / count * (count > 1) for count in found.counts])
+    around = mesh([torch.arange(-1, 2) if count > 1 else torch.zeros(1) for count in found.counts])
+    peaks = _summits(found.frequencies, found.heights, 1.5 * step, drop + loss)
+    # On a small input the window is wide enough in frequency to cover a miss of half a step.
+    enough, moved = loss / 2 if loss > 5e-3 else 1e-5, False
+    for _ in range(_MAX_MOVES):
+        if not moved:  # otherwise a peak may lie further along a ridge
+            if drop <= enough:
+                break
+            step, drop = step / 3, drop / 9
         tried = peaks[:, None] + step * around
-        heights, best = _heights(symbol, tried.flatten(0, 1)).view(len(peaks), -1).max(1)
-        peaks = tried[torch.arange(len(peaks)), best]
-        peaks, heights = _summits(peaks, heights, step / 2, drop + loss)
-    image = torch.zeros(())
-    for peak, response in zip(peaks.tolist(), symbol(peaks), strict=True):
-        frequency = [phi / axis.lattices for phi, axis in zip(peak, axes, strict=True)]
-        image = image + _wave(operator, response, frequency, generator, windowed=True)
-    return _pulled_back(operator, image)
+        heights = found.symbol.heights(tried.flatten(0, 1), drop=drop + loss).view(len(peaks), -1)
+        moved = bool((heights.amax(1) > heights[:, len(around) // 2] * (1 + enough / 4)).any())
+        heights, best = heights.max(1)
+        peaks = _summits(tried[torch.arange(len(peaks)), best], heights, step / 2, drop + loss)
+    windows = [
+        torch.linspace(0, math.pi, a.outputs + 2)[1:-1].sin() if a.reach else torch.ones(a.outputs)
+        for a in axes
+    ]
+    frequencies = peaks / torch.tensor([axis.lattices for axis in axes])
+    return _pulled_back(operator, frequencies, _directions(found, peaks, loss, generator), windows)
 
 
-def _heights(symbol: Symbol, frequencies: Tensor) -> Tensor:
-    chunks = frequencies.split(2**20 // symbol.block_shape.numel() + 1)
-    squares = [torch.linalg.eigvalsh(symbol.grams(chunk))[..., -1].amax(1) for chunk in chunks]
-    return torch.cat(squares).clamp(min=0).sqrt()
-
-
-def _summits(points: Tensor, heights: Tensor, radius: Tensor, drop: float) -> tuple[Tensor, Tensor]:
+def _summits(points: Tensor, heights: Tensor, radius: Tensor, drop: float) -> Tensor:
     """The points within `drop` of the top that have no higher point within `radius`."""
-    order = heights.argsort(descending=True, stable=True)[:512]
-    order = order[heights[order] >= (1 - drop) * heights.max()]
-    gaps = (points[order, None] - points[order] + math.pi) % (2 * math.pi) - math.pi
+    order = heights.argsort(descending=True, stable=True)[:256]
+    near = points[order[heights[order] >= (1 - drop) * heights.max()]]
+    gaps = (near[:, None] - near + math.pi) % (2 * math.pi) - math.pi
     shadowed = (gaps.abs() <= radius + 1e-12).all(-1).tril(-1).any(1)
-    order = order[~shadowed][:_MAX_PEAKS]
-    return points[order], heights[order]
+    return near[~shadowed][:_MAX_PEAKS]
 
 
-def _wave(
-    operator: LinearMap,
-    response: Tensor,
-    frequency: list[float],
-    generator: Generator,
-    windowed: bool,
+def _directions(found: Survey, peaks: Tensor, loss: float, generator: Generator) -> Tensor:
+    """`(peaks, channels)`: the left singular vectors within `loss` of the top, at random phases."""
+    vectors, values, _ = torch.linalg.svd(found.symbol(peaks), full_matrices=False)
+    rivals = values >= (1 - loss) * values.amax((1, 2), keepdim=True)
+    phases = torch.exp(2j * math.pi * torch.rand(values.shape, generator=generator))
+    return (vectors * (rivals * phases)[..., None, :]).sum(-1).flatten(1).to(torch.complex64)
+
+
+def _pulled_back(
+    operator: LinearMap, frequencies: Tensor, directions: Tensor, windows: Sequence[Tensor]
 ) -> Tensor:
-    """The output `(*sizes, channels)` that oscillates along the response's top left vector."""
-    vectors, values, _ = torch.linalg.svd(response, full_matrices=False)
-    rivals = values[:, :1] >= values.max() * (1 - windowed * border_loss(operator))
-    turns = torch.rand(len(response), 1, generator=generator)
-    direction = (vectors[..., 0] * rivals * torch.exp(2j * math.pi * turns)).flatten()
-    wave = torch.ones((), dtype=torch.complex128)
-    for axis, theta in zip(operator.axes, frequency, strict=True):
-        positions = torch.arange(1, axis.outputs + 1, dtype=torch.float64)
-        window = (
-            torch.sin(positions * math.pi / (axis.outputs + 1)) if windowed and axis.reach else 1
-        )
-        wave = wave[..., None] * (window * torch.exp(1j * theta * positions))
-    return wave.to(torch.complex64)[..., None] * direction.to(torch.complex64)
-
-
-def _pulled_back(operator: LinearMap, image: Tensor) -> Tensor:
+    """A*y, where y sums a wave of each of these frequencies along its direction."""
+    waves = torch.ones(len(frequencies), dtype=torch.complex64)
+    for thetas, window in zip(frequencies.T, windows, strict=True):
+        angles = torch.arange(len(window), dtype=torch.float64)[:, None] * thetas
+        waves = waves[..., None, :] * (window[:, None] * torch.exp(1j * angles)).to(waves.dtype)
+    image = waves @ directions
     parts = to_interleaved(image) if operator.kernel.is_complex() else image.real.contiguous()
     return Action(operator, torch.float32).adjoint(parts[None].movedim(-1, 1))
