@@ -101,8 +101,14 @@ def analyze_module(
         raise InputError(f"{factory}: give the shape of one sample, as in --input-shape 3,32,32.")
     module = build_module(factory, None if weights is None else Path(weights))
     probe = np.zeros((1, *input_shape), np.complex64 if complex_input else np.float32)
-    with stage("Analyzing"), blaming(Path(factory)):
-        found = analysis.analyze(module, probe)
+    try:
+        with stage("Analyzing"), blaming(Path(factory)):
+            found = analysis.analyze(module, probe)
+    except (RuntimeError, TypeError, IndexError) as error:  # raised by the module's own forward
+        raise InputError(
+            f"{factory}: the module fails on {probe.dtype} samples of shape {probe.shape[1:]} "
+            f"({error}). Check --input-shape and --complex."
+        ) from error
     notes = (
         []
         if weights

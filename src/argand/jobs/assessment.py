@@ -1,6 +1,7 @@
 """From a fitted model to its certificate, its other bounds and its report."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -28,13 +29,14 @@ class Rows:
     train_file: Path
     test_file: Path | None
     notes: list[str]
+    gap: str | None  # the place of the first NaN in either file
 
 
 def assess(
     model: Any, rows: Rows, choice: Choice, options: FitOptions, run: str, out: Path
 ) -> tuple[FitResult, str]:
     """The result for a fitted `model`, and its page."""
-    train, test = rows.train, rows.test
+    train, test, classes = rows.train, rows.test, getattr(model, "classes_", None)
     bounds, notes = own_bounds(model), rows.notes + catalog.unused_options(model, options)
     randomized, randomized_error = bool(bounds), None
     held_out: Certificate | None = None
@@ -63,13 +65,13 @@ def assess(
     result = FitResult(
         model=choice.name,
         model_reason=choice.reason,
-        task="classification" if hasattr(model, "classes_") else "regression",
+        task="regression" if classes is None else "classification",
         description=options.description,
         train=rows.train_file.name,
         train_rows=len(train.X),
         row_shape=list(train.X.shape[1:]),
         complex=model.complex_input_,
-        classes=len(model.classes_) if hasattr(model, "classes_") else None,
+        classes=None if classes is None else len(classes),
         grouped=(train if randomized or test is None else test).groups is not None,
         test=rows.test_file.name if rows.test_file else None,
         test_rows=held_out.rows if held_out else 0,
@@ -90,7 +92,8 @@ def assess(
         answers = None
         if held_out and test is not None and test.y is not None:
             answers = test.y, held_out.predictions
-        return result, render_page(result, model, samples, answers, _columns(train, choice))
+        respond, columns = partial(inspection.outputs_of, model), _columns(train, choice)
+        return result, render_page(result, respond, classes, samples, answers, columns)
 
 
 def _no_certificate(model: Any, train: Dataset, delta: float) -> Bound:

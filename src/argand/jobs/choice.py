@@ -14,7 +14,7 @@ from argand.jobs.options import FitOptions, ModelName
 from argand.progress import stage
 
 _NARROW = 12  # columns; with fewer, filters have no room to slide
-_TRIAL_ROWS, _FEWEST_TRIAL_ROWS = 600, 30
+_TRIAL_ROWS, _FEWEST_TRIAL_ROWS = 600, 20
 _CLEAR_LEAD = 1.5  # standard errors by which a trial must overturn the first guess
 
 
@@ -31,15 +31,14 @@ def choose(data: Dataset, options: FitOptions) -> Choice:
         return Choice(options.model, "it was asked for")
     if data.X.ndim > 2:
         return Choice("coscnet", "the rows are " + ("images" if data.X.ndim > 3 else "series"))
-    gaps = bool(np.isnan(data.X).any())
-    if data.layout == "series" and (gaps or options.certificate == "pac-bayes"):
-        return Choice("coscnet", "the rows are series")
+    if options.certificate == "pac-bayes":  # whose prior must not depend on the values
+        if data.layout == "series" or (data.layout != "table" and data.X.shape[1] >= _NARROW):
+            return Choice("coscnet", "the file's shape is that of series")
+        return Choice("cosnet", "the file's shape is that of a table")
+    if np.isnan(data.X).any():
+        return Choice("coscnet", "the series have gaps or differ in length", among=2)
     if data.X.shape[1] < _NARROW:
         return Choice("cosnet", "the rows have too few values for filters")
-    if options.certificate == "pac-bayes":  # whose prior must not depend on the values
-        if data.layout == "table":
-            return Choice("cosnet", "the file is a table")
-        return Choice("coscnet", "the file does not name its columns")
     sample = subset(
         data, np.random.default_rng(options.seed).permutation(len(data.X))[:_TRIAL_ROWS]
     )
@@ -51,17 +50,13 @@ def choose(data: Dataset, options: FitOptions) -> Choice:
         guess = Choice("coscnet", "the rows are series", among=2)
     else:
         guess = Choice("cosnet", "the order of the columns shows no pattern", among=2)
-    return (
-        guess
-        if gaps or len(sample.X) < _FEWEST_TRIAL_ROWS
-        else _after_trial(guess, sample, options)
-    )
+    return _after_trial(guess, sample, options)
 
 
 def _is_smooth(rows: Array) -> bool:
     """Whether adjacent columns correlate much more than columns in general do."""
     scaling = Scaling.of(rows)
-    standard = np.nan_to_num((rows - scaling.center) / scaling.scale)
+    standard = (rows - scaling.center) / scaling.scale
     shuffled = standard[:, np.random.default_rng(0).permutation(rows.shape[1])]
     adjacent, general = (
         abs((values[:, 1:] * values[:, :-1].conj()).mean(0)).mean()
@@ -73,7 +68,7 @@ def _is_smooth(rows: Array) -> bool:
 def _after_trial(guess: Choice, sample: Dataset, options: FitOptions) -> Choice:
     train, check = split(sample, 1 / 3, options.seed)
     assert train.y is not None and train.task is not None
-    if len(train.y) < _FEWEST_TRIAL_ROWS // 2 or (train.y == train.y[0]).all():
+    if len(train.y) < _FEWEST_TRIAL_ROWS or (train.y == train.y[0]).all():
         return guess
     rival: ModelName = "cosnet" if guess.name == "coscnet" else "coscnet"
     quick = dataclasses.replace(options, effort="fast", epochs=None)

@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from sklearn.utils import get_tags
 
 from argand.data import Dataset, ReadOptions
+from argand.errors import InputError
 from argand.jobs import catalog, folder
 from argand.jobs.assessment import Rows, assess
 from argand.jobs.choice import Choice, choose
@@ -52,7 +54,7 @@ def fit(
 
     with catalog.blaming(rows.train_file):
         choice = choose(rows.train, options)
-        model = _train(rows.train, choice, options, out / folder.CHECKPOINT, resume)
+    model = _train(rows, choice, options, out / folder.CHECKPOINT, resume)
     if not writes:
         return None
     result, page = assess(model, rows, choice, options, run, out)
@@ -70,16 +72,25 @@ def _read(
     train_file: Path, test_file: Path | None, options: FitOptions, reading: ReadOptions | None
 ) -> Rows:
     train = read_labelled(train_file, reading or ReadOptions())
-    test, notes = None, list(train.notes)
+    test, notes, gap = None, list(train.notes), _first_gap(train, train_file)
     if test_file is not None:
         test = read_labelled(test_file, ReadOptions(), train.schema)
+        gap = gap or _first_gap(test, test_file)
         notes += [f"{test_file.name}: {note}" for note in test.notes if note not in train.notes]
         trained_on = None if train.groups is None else group_hashes(train.groups)
         test, left_out = in_new_groups(test, trained_on, test_file)
         notes += left_out
     elif options.certificate == "held-out":
         train, test = set_aside(train, options.holdout, options.seed)
-    return Rows(train, test, train_file, test_file, notes)
+    if gap:
+        notes.append(f"{gap} is the first with a gap (NaN) or a shorter length.")
+    return Rows(train, test, train_file, test_file, notes, gap)
+
+
+def _first_gap(data: Dataset, file: Path) -> str | None:
+    """Found before any split, while a row's number is still that of the file."""
+    gaps = np.isnan(data.X).reshape(len(data.X), -1).any(axis=1)
+    return f"{file.name}: row {gaps.argmax() + 1} (counting from 1)" if gaps.any() else None
 
 
 def _fingerprint(rows: Rows, options: FitOptions) -> str:
@@ -91,16 +102,21 @@ def _fingerprint(rows: Rows, options: FitOptions) -> str:
     return sha.hexdigest()[:16]
 
 
-def _train(
-    data: Dataset, choice: Choice, options: FitOptions, checkpoint: Path, resume: bool
-) -> Any:
+def _train(rows: Rows, choice: Choice, options: FitOptions, checkpoint: Path, resume: bool) -> Any:
+    data = rows.train
     assert data.task is not None
     model = catalog.estimator(choice.name, data.task, options)
+    if rows.gap and not get_tags(model).input_tags.allow_nan:
+        raise InputError(
+            f"{rows.gap} has a gap (NaN) or is shorter than the others, which {choice.name} "
+            "cannot take. Fill it in, or use --model coscnet."
+        )
     resumable = "checkpoint" in model.get_params()
     if resumable:
         model.set_params(checkpoint=checkpoint, resume=resume)
     groups = {"groups": data.groups} if options.certificate == "pac-bayes" else {}
-    with stage(f"Fitting {choice.name} to {len(data.X):,} rows ({data.task})"):
+    doing = f"Fitting {choice.name} to {len(data.X):,} rows ({data.task})"
+    with stage(doing), catalog.blaming(rows.train_file):
         model.fit(catalog.rows_for(model, data.X), data.y, **groups)
     if resumable:  # the saved model should not point into this folder
         model.set_params(checkpoint=None, resume=False)

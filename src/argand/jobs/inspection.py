@@ -7,23 +7,26 @@ import numpy as np
 from argand.analysis import Analysis, analyze, error_bounds, loss_bounds
 from argand.bounds import Bound
 from argand.data import Dataset
+from argand.data.dataset import Array
 from argand.errors import InputError
 from argand.jobs.catalog import rows_for
 from argand.jobs.held_out import independent_sample
 from argand.report.page import Examples
 
 
+def outputs_of(model: Any, X: Array) -> Array:
+    """A classifier's logits, with a column for each class, or a regressor's predictions."""
+    if not hasattr(model, "classes_"):
+        return np.asarray(model.predict(rows_for(model, X)))
+    logits: Array = model.decision_function(rows_for(model, X))
+    return np.stack([-logits / 2, logits / 2], axis=1) if logits.ndim == 1 else logits
+
+
 def examples(model: Any, data: Dataset, name: str, seed: int) -> Examples:
     """Independent rows of `data`, with what `model` makes of them."""
     sample = independent_sample(data, seed)
     assert sample.y is not None
-    rows = rows_for(model, sample.X)
-    if not hasattr(model, "classes_"):
-        return Examples(name, sample.X, sample.y, model.predict(rows))
-    logits = model.decision_function(rows)
-    if logits.ndim == 1:
-        logits = np.stack([-logits / 2, logits / 2], axis=1)
-    return Examples(name, sample.X, sample.y, logits)
+    return Examples(name, sample.X, sample.y, outputs_of(model, sample.X))
 
 
 def analysis_of(model: Any, row_shape: tuple[int, ...] | None = None) -> Analysis:

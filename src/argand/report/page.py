@@ -10,7 +10,7 @@ import numpy as np
 from argand.data.dataset import Array
 from argand.report import plots, wording
 from argand.report.confusion import Confusion
-from argand.report.frequencies import reliance
+from argand.report.frequencies import Respond, column_chart, frequency_chart
 from argand.report.result import FitResult
 
 _MOST_DOTS = 2000
@@ -28,26 +28,31 @@ class Examples:
 
 def render_page(
     result: FitResult,
-    model: Any,
+    respond: Respond,
+    classes: Array | None,
     samples: Sequence[Examples],
     held_out: tuple[Array, Array] | None,
     columns: Sequence[str] | None,
 ) -> str:
-    """The page for a fitted `model`.
+    """The page for a model with these `classes`, or none, whose outputs `respond` gives.
 
     `samples` are some training rows, then any held-out ones. `held_out` has the target and the
     prediction of every held-out row. `columns` names the columns if the rows are a table's.
     """
     training = samples[0]
     rows = "held-out rows" if held_out else "training rows"
-    charts: dict[str, Any] = {"frequencies": reliance(model, training.X, columns)}
-    if result.is_rate:
-        truth, predicted = held_out or (training.y, model.classes_[training.outputs.argmax(1)])
-        charts["confusion"] = Confusion.of(model.classes_, truth, predicted)
+    charts: dict[str, Any] = {}
+    if columns is None:
+        charts["frequencies"] = frequency_chart(respond, training.X)
+    else:
+        charts["columns"] = column_chart(respond, training.X, columns)
+    if classes is not None:
+        truth, predicted = held_out or (training.y, classes[training.outputs.argmax(1)])
+        charts["confusion"] = Confusion.of(classes, truth, predicted)
         charts["spread"] = plots.histogram(
             "The true class's logit minus the largest other one. Below 0 the model is wrong.",
             "margin",
-            {s.name: _margins(model.classes_, s) for s in reversed(samples)},
+            {s.name: _margins(classes, s) for s in reversed(samples)},
         )
     else:
         charts["residuals"] = _residual_plot(*held_out or (training.y, training.outputs), rows)

@@ -48,6 +48,20 @@ class Axis:
         ]
 
 
+class RootAxis(Axis):
+    """Frequencies on a square-root scale, which gives the low ones room."""
+
+    def place(self, values: Array | float) -> Array:
+        roots, low, high = (np.sign(x) * np.sqrt(np.abs(x)) for x in (values, self.low, self.high))
+        return np.asarray((roots - low) / (high - low))
+
+    @property
+    def ticks(self) -> list[tuple[float, str]]:
+        marks = (-0.5, -0.1, 0, 0.1, 0.5) if self.low < 0 else (0, 0.01, 0.05, 0.15, 0.3, 0.5)
+        shown = [mark for mark in marks if mark >= self.low]
+        return [(float(self.place(mark)), f"{mark:g}".replace("-", "−")) for mark in shown]
+
+
 @dataclass(frozen=True)
 class Mark:
     style: Literal["area", "outline", "dots", "rule"]
@@ -78,19 +92,16 @@ def histogram(caption: str, title: str, samples: Mapping[str, Array]) -> Plot:
     y = Axis("rows, relative to the peak", 0, 1.05)
     styles: list[Literal["area", "outline"]] = ["area", "outline"]
     marks = [
-        Mark(style, _line(x, y, edges.repeat(2), np.pad(share.repeat(2), 1)), name)
+        Mark(style, _steps(x, y, edges, share), name)
         for style, name, share in zip(styles, samples, shares, strict=False)
     ]
     return Plot(caption, x, y, [*marks, Mark("rule", _line(x, y, [0, 0], [0, y.high]))])
 
 
-def spectrum(caption: str, title: str, frequencies: Array, weights: Array) -> Plot:
-    """Weights that are never negative, as a filled curve whose peak is 1."""
-    order = np.argsort(frequencies)
-    frequencies, weights = frequencies[order], weights[order] / (weights.max() or 1)
-    x, y = Axis.around(title, frequencies, margin=0), Axis("relative weight", 0, 1.05)
-    path = _line(x, y, np.pad(frequencies, 1, "edge"), np.pad(weights, 1))
-    return Plot(caption, x, y, [Mark("area", path)])
+def bands(caption: str, title: str, edges: Array, heights: Array) -> Plot:
+    """A height from 0 to 1 for each band of frequencies between two `edges`."""
+    x, y = RootAxis(title, edges[0], edges[-1]), Axis("reliance, relative to the peak", 0, 1.05)
+    return Plot(caption, x, y, [Mark("area", _steps(x, y, edges, heights))])
 
 
 def residuals(caption: str, predicted: Array, errors: Array) -> Plot:
@@ -109,3 +120,7 @@ def _points(x: Axis, y: Axis, xs: Array | list[float], ys: Array | list[float]) 
 
 def _line(x: Axis, y: Axis, xs: Array | list[float], ys: Array | list[float]) -> str:
     return "M" + "L".join(_points(x, y, xs, ys))
+
+
+def _steps(x: Axis, y: Axis, edges: Array, heights: Array) -> str:
+    return _line(x, y, edges.repeat(2), np.pad(heights.repeat(2), 1))
