@@ -51,6 +51,7 @@ def test_any_form_of_the_same_input_gives_the_same_output(case):
     torch.testing.assert_close(layer(x[0]), output[0])
     torch.testing.assert_close(layer(x.conj().resolve_conj().conj()), output)
     torch.testing.assert_close(layer(x.movedim(1, -1).contiguous().movedim(-1, 1)), output)
+    torch.testing.assert_close(layer(x.real.long()), layer(x.real.trunc()))
     assert layer(x[:0]).shape == (0, *output.shape[1:])
 
 
@@ -63,7 +64,7 @@ def test_matches_torch_in_arguments_shapes_and_first_weights(name):
     theirs = getattr(torch.nn, name)(*arguments, groups=2, dtype=torch.complex128)
     x = torch.randn(2, 4, 7, 6, dtype=torch.complex128)
     assert repr(ours) == repr(theirs)
-    torch.testing.assert_close(ours.weight, theirs.weight)
+    torch.testing.assert_close(ours.weight_parts, torch.view_as_real(theirs.weight))
     torch.testing.assert_close(ours(x), theirs(x))
 
 
@@ -103,3 +104,9 @@ def test_cuda_equals_the_sum_over_taps(case):
     layer.double().cuda()
     x = x.to("cuda", torch.promote_types(x.dtype, torch.float64)).requires_grad_()
     assert_same_with_gradients(layer(x), naive(layer, x), [x, *layer.parameters()])
+
+
+@pytest.mark.parametrize("dtype", [torch.complex64, torch.float32])
+def test_meta_device_gives_shapes(dtype):
+    layers = torch.nn.Sequential(nn.Conv1d(2, 3, 5, device="meta"), nn.Linear(6, 4, device="meta"))
+    assert layers(torch.empty(7, 2, 10, dtype=dtype, device="meta")).shape == (7, 3, 4)

@@ -85,6 +85,7 @@ def test_output_may_change_in_place(always_fourier):
         (lambda: nn.Conv2d(32, 32, 3), (8, 32, 32, 32), True),
         (lambda: nn.Conv2d(32, 32, 1), (8, 32, 32, 32), False),
         (lambda: nn.Conv2d(3, 32, 8, stride=8), (8, 3, 64, 64), False),
+        (lambda: nn.Conv1d(1, 1, 2000), (1, 1, 50_000), True),
         (lambda: nn.Conv1d(2, 4, 5), (4, 2, 32), False),
     ],
 )

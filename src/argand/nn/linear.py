@@ -66,7 +66,8 @@ class Linear(Affine):
 
 def linear(input: Tensor, weight_parts: Tensor, bias_parts: Tensor | None = None) -> Tensor:
     """Wz + b for real or complex z, with W as `(out, in, 2)` and b as `(out, 2)`."""
-    if torch.compiler.is_compiling() or torch.is_autocast_enabled(input.device.type):
+    input = to_floating(input)
+    if torch.compiler.is_compiling() or is_autocast(input):
         if input.is_complex():
             return _on_parts(to_interleaved(input), real_matrix(weight_parts), bias_parts)
         return _on_parts(input, weight_parts.transpose(1, 2).flatten(0, 1), bias_parts)
@@ -84,6 +85,17 @@ def linear(input: Tensor, weight_parts: Tensor, bias_parts: Tensor | None = None
         return _on_parts(to_interleaved(input), _real_rows(weight).flatten(0, 1), bias_parts)
     output = torch.complex(*real_linear(_real_rows(input), weight_parts.flatten(1)).unbind(-2))
     return output if bias is None else output + bias
+
+
+def to_floating(input: Tensor) -> Tensor:
+    """Whole numbers, such as pixels, in the default dtype. Any other tensor stays as it is."""
+    exact = not (input.is_complex() or input.is_floating_point())
+    return input.to(torch.get_default_dtype()) if exact else input
+
+
+def is_autocast(tensor: Tensor) -> bool:
+    """Whether autocast lowers the precision of real products on this tensor's device."""
+    return not tensor.is_meta and torch.is_autocast_enabled(tensor.device.type)
 
 
 def _on_parts(input: Tensor, matrix: Tensor, bias_parts: Tensor | None) -> Tensor:
@@ -106,9 +118,9 @@ def _suits_onednn(input: Tensor, weight: Tensor) -> bool:
         and min(rows, *weight.shape[:2]) >= _SHORTEST_SIDE
         and input.dtype.to_real() == weight.dtype == torch.float32
         and torch.backends.mkldnn.is_available()
-        and torch.backends.mkldnn.enabled
+        and bool(torch.backends.mkldnn.enabled)
         and torch.backends.cpu.get_cpu_capability() == "AVX512"
-        and not torch.is_autocast_enabled("cpu")
+        and not is_autocast(input)
         and use_kernels(input, weight)
     )
 

@@ -11,6 +11,7 @@ from argand.errors import InputError
 from argand.nn.conv import direct
 from argand.nn.conv.geometry import Geometry
 from argand.nn.kernels.dispatch import accelerated, use_kernels
+from argand.nn.linear import is_autocast
 
 if TYPE_CHECKING:
     from argand.nn.conv.tiling import Tiling
@@ -56,9 +57,8 @@ def convolve(
     pooling: Pooling | None = None,
 ) -> Tensor:
     """Convolve a real or complex batch. `weight` and `bias` hold parts on their last axis."""
-    if torch.compiler.is_compiling():
-        output = direct.interleaved(input, weight, bias, geometry)
-        return output if pooling is None else pooling.definition(output)
+    if pooling is None and torch.compiler.is_compiling():  # real operations, whatever the sizes
+        return direct.interleaved(input, weight, bias, geometry)
 
     work = _Work.of(input, weight, geometry)
     if min(work.output_size) < 1:
@@ -89,7 +89,7 @@ def convolve(
 
 
 def _prefers_three_products(input: Tensor, weight: Tensor, work: _Work) -> bool:
-    if not input.is_complex() or torch.is_autocast_enabled(input.device.type):
+    if not input.is_complex() or is_autocast(input):
         return False
     return (
         not input.is_cpu
@@ -112,8 +112,8 @@ def _faster_tiling(
         and geometry.groups == 1
         and input.dtype.to_real() == weight.dtype == torch.float32
         and all(size >= least for size, least in zip(work.output_size, window, strict=True))
-        and input.shape[2:].numel() + math.prod(work.output_size) < 2**31
-        and not torch.is_autocast_enabled("cpu")
+        and input.shape[2:].numel() + math.prod(work.output_size) < 2**31  # the tables' range
+        and not is_autocast(input)
         and use_kernels(input, weight)
     ):
         return None

@@ -6,6 +6,7 @@ A `chunk` of blocks at a time goes the whole way, so that its spectra stay in th
 """
 
 import cmath
+from typing import NamedTuple
 
 from argand.jit import borrowing_kernel
 from argand.nn.conv.fft import Complexes, Transform
@@ -13,6 +14,16 @@ from argand.nn.conv.simd import LANES, broadcast, fill, imags, load, reals, stor
 from argand.nn.conv.tiles import Tiled, analyse, synthesise
 
 ROWS = 4  # of a product, computed together
+
+
+class Scratch(NamedTuple):
+    """One thread's room to work."""
+
+    chunk: int  # how many blocks the spectra hold
+    transform: Transform
+    tile: Complexes
+    input: Complexes
+    output: Complexes
 
 
 @borrowing_kernel
@@ -23,13 +34,10 @@ def forward(
     bias: Complexes,
     start: int,
     stop: int,
-    chunk: int,
-    transform: Transform,
-    tile: Complexes,
-    x: Complexes,
-    y: Complexes,
+    scratch: Scratch,
 ) -> bool:
     """Fill blocks `start` to `stop` of the output, and say whether they are finite."""
+    chunk, transform, tile, x, y = scratch
     total = 0j
     for first in range(start, stop, chunk):
         last = min(first + chunk, stop)
@@ -55,14 +63,12 @@ def backward(
     grad_bias: Complexes,
     start: int,
     stop: int,
-    chunk: int,
-    transform: Transform,
-    tile: Complexes,
-    x: Complexes,
-    g: Complexes,
+    scratch: Scratch,
 ) -> None:
-    """Add to each gradient, but for those whose `products` or `filters` are empty."""
+    """The gradients from these blocks. Empty `filters` or `products` skip the input's or theirs."""
+    chunk, transform, tile, x, g = scratch
     inputs, outputs = source.channels, gradient.channels
+    products.fill(0)
     for first in range(start, stop, chunk):
         last = min(first + chunk, stop)
         rows = (last - first) * source.group

@@ -10,17 +10,20 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import types
+from numba.core.codegen import get_host_cpu_features
+from numba.core.datamodel import default_manager
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-LANES = 8 if binding.get_host_cpu_features().get("avx512f") else 4
+LANES = 8 if "+avx512f" in get_host_cpu_features() else 4
 
 _PARTS = 2 * LANES
 _FLOATS = ir.VectorType(ir.FloatType(), _PARTS)
 _PAIRS = ir.VectorType(ir.DoubleType(), LANES)
 _POINTER = _FLOATS.as_pointer()
 _INDEX = ir.IntType(32)
+_DATA = default_manager[types.float32[::1]].get_field_position("data")  # in any array
 
 
 class _VectorType(types.Type):  # type: ignore[misc]
@@ -45,7 +48,7 @@ def _operation(result: Any, emit: Callable[..., Any]) -> Any:
 
 
 def _address(builder: Any, array: Any, index: Any, unit: Any = _PAIRS.element) -> Any:
-    data = builder.extract_value(array, 4)
+    data = builder.extract_value(array, _DATA)
     return builder.gep(builder.bitcast(data, unit.as_pointer()), [index])
 
 

@@ -1,7 +1,7 @@
 """What every layer that slides complex filters over its input shares, whatever its weights."""
 
 from collections.abc import Iterable, Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor
@@ -10,6 +10,7 @@ from torch.nn import functional
 from argand.errors import InputError
 from argand.nn.conv.choice import convolve
 from argand.nn.conv.geometry import Geometry
+from argand.nn.linear import to_floating
 from argand.nn.parts import from_parts, to_parts
 
 Size = int | Sequence[int]
@@ -18,12 +19,10 @@ _PADDING_MODES = ("zeros", "reflect", "replicate", "circular")
 
 
 class Sliding(torch.nn.Module):
-    """A convolution with the attributes of torch's. A subclass supplies the weight and the bias."""
+    """A convolution with torch's attributes. A subclass has `weight_parts` and `bias_parts`."""
 
     dimensions: ClassVar[int]
     transposed: ClassVar[bool] = False
-    weight_parts: Tensor
-    bias_parts: Tensor | None
 
     def _configure(
         self,
@@ -68,7 +67,7 @@ class Sliding(torch.nn.Module):
 
     def prepare(self, input: Tensor) -> tuple[Tensor, Geometry]:
         """The input as a batch, with any padding that the geometry cannot express."""
-        batch = self._batched(input)
+        batch = self._batched(to_floating(input))
         margins = self._margins()
         padding = tuple(before for before, _ in margins)
         if self.padding_mode != "zeros" or any(before != after for before, after in margins):
@@ -95,7 +94,8 @@ class Sliding(torch.nn.Module):
     def _convolve(self, input: Tensor, output_padding: tuple[int, ...]) -> Tensor:
         batch, geometry = self.prepare(input)
         geometry = geometry._replace(output_padding=output_padding)
-        output = convolve(batch, self.weight_parts, self.bias_parts, geometry)
+        layer: Any = self
+        output = convolve(batch, layer.weight_parts, layer.bias_parts, geometry)
         return output if input.dim() == batch.dim() else output.view(output.shape[1:])
 
     def _batched(self, input: Tensor) -> Tensor:

@@ -6,11 +6,10 @@ down to tables of indices.
 """
 
 import functools
-import itertools
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,11 +20,12 @@ from argand.nn.conv.simd import LANES
 
 Table = NDArray[np.int32]
 
+TILES_AT_ONCE = 16
+
 _LENGTHS = sorted(2**i * 3**j for i in range(32) for j in range(4))
-_POINTS_IN_CACHE = 600  # a tile of more points outgrows the first-level cache
-_FILTERS_IN_CACHE = (
-    2_500_000  # with this many entries in their spectrum, products take twice as long
-)
+_POINTS_IN_CACHES = 600, 8000  # the largest tiles that the first and the second level hold
+_LARGEST_SPECTRA = 1 << 25  # entries for each thread, which is 256 MiB
+_FILTERS_IN_CACHE = 2_500_000  # entries of their spectrum, at which products take twice as long
 
 
 class Axis(NamedTuple):
@@ -54,7 +54,7 @@ class Axis(NamedTuple):
 
     def lengths(self) -> list[int]:
         """The tile lengths worth a look."""
-        useful = [n for n in _LENGTHS if self.step(n) > 0 and n <= 32 * self.taps]
+        useful = [n for n in _LENGTHS if self.step(n) > 0 and n <= 32 * max(self.taps, self.pool)]
         whole = [n for n in useful if self.step(n) >= self.reach()]
         return [1] if self.taps == self.pool == 1 else useful[: len(useful) - len(whole) + 2]
 
@@ -62,7 +62,7 @@ class Axis(NamedTuple):
         """`(tiles, length)`. A dilated filter is dense on points that lie a dilation apart."""
         index, phase = np.divmod(np.arange(self.tiles(length)), self.dilation)
         points = index[:, None] * self.step(length) + np.arange(length)
-        return phase[:, None] + self.dilation * points
+        return np.asarray(phase[:, None] + self.dilation * points)
 
     def reads(self, length: int) -> NDArray[np.int64]:
         return _entries(self.coordinates(length) - self.padding, self.spread, self.size)
@@ -78,6 +78,7 @@ class Tiling:
 
     samples: int
     channels: tuple[int, int]  # in and out
+    group: int  # samples in a block
     axes: tuple[Axis, ...]
     lengths: tuple[int, ...]
     transposed: bool
@@ -87,24 +88,24 @@ class Tiling:
     def output_size(self) -> tuple[int, ...]:
         return tuple(axis.output // axis.pool for axis in self.axes)
 
-    @cached_property
+    @functools.cached_property
     def transform(self) -> Transform:
         return plan_transform(self.lengths)
 
-    @cached_property
+    @functools.cached_property
     def input(self) -> tuple[Table, Table]:
         """The `windows` and `entries` of the input; see `tiles.Tiled`."""
         reads = [axis.reads(n) for axis, n in zip(self.axes, self.lengths, strict=True)]
         points = self._points([np.arange(n)[:, None] for n in self.lengths])
         return points, _flattened(reads, [axis.size for axis in self.axes])
 
-    @cached_property
+    @functools.cached_property
     def output(self) -> tuple[Table, Table]:
         pairs = list(zip(self.axes, self.lengths, strict=True))
         windows = self._points([np.arange(a.step(n)).reshape(-1, a.pool) for a, n in pairs])
         return windows, _flattened([axis.writes(n) for axis, n in pairs], list(self.output_size))
 
-    @cached_property
+    @functools.cached_property
     def filter(self) -> tuple[Table, Table]:
         points = self._points([np.arange(axis.taps)[:, None] for axis in self.axes])
         taps = np.arange(len(points), dtype=np.int32)
@@ -131,22 +132,38 @@ def best_tiling(
             padding, spread, stride = dilation * (taps - 1) - padding, stride, 1
         axes.append(Axis(size[i], output, taps, dilation, padding, spread, stride, pool[i]))
 
-    def nanoseconds(lengths: tuple[int, ...]) -> float:
-        points = math.prod(lengths)
-        tiles = samples * math.prod(a.tiles(n) for a, n in zip(axes, lengths, strict=True))
-        passes = sum(len(radices(n)) for n in lengths) * (1 if points <= _POINTS_IN_CACHE else 2)
-        # For each point of each plane: moving it, in runs as long as the last axis, and the FFT.
-        transform = 0.3 + 2 / lengths[-1] + 20 / points + 0.08 * passes
-        filters = in_channels * padded(out_channels, LANES)
-        product = 0.045 * (filters + 2 * out_channels) * (1 + points * filters / _FILTERS_IN_CACHE)
-        per_tile = transform * (in_channels + out_channels) + product
-        return points * (tiles * per_tile + 2 * transform * filters)
-
-    lengths = min(itertools.product(*(axis.lengths() for axis in axes)), key=nanoseconds)
+    # Several samples together fill the lanes that an odd number of channels would leave idle.
     channels = in_channels, out_channels
-    return Tiling(
-        samples, channels, tuple(axes), lengths, geometry.transposed, nanoseconds(lengths)
-    )
+    group = LANES // math.gcd(LANES, *channels)
+    group = group if samples >= 4 * group else 1
+    planes = sum(padded(group * count, LANES) for count in channels) / group
+    costs = _nanoseconds(axes, samples, channels, planes)
+    best = np.unravel_index(costs.argmin(), costs.shape)
+    lengths = tuple(axis.lengths()[i] for axis, i in zip(axes, best, strict=True))
+    cost = float(costs[best])
+    return Tiling(samples, channels, group, tuple(axes), lengths, geometry.transposed, cost)
+
+
+def _nanoseconds(
+    axes: list[Axis], samples: int, channels: tuple[int, int], planes: float
+) -> NDArray[np.float64]:
+    """The cost of a forward pass with each combination of lengths, by constants fitted on Zen 5."""
+    options = [axis.lengths() for axis in axes]
+
+    def grids(fact: Callable[[Axis, int], int]) -> tuple[NDArray[Any], ...]:
+        pairs = zip(axes, options, strict=True)
+        return np.ix_(*([float(fact(axis, n)) for n in lengths] for axis, lengths in pairs))
+
+    lengths = grids(lambda _, n: n)
+    points, tiles = math.prod(lengths), samples * math.prod(grids(Axis.tiles))
+    caches_outgrown = np.searchsorted(_POINTS_IN_CACHES, points)
+    passes = sum(grids(lambda _, n: len(radices(n)))) * 2**caches_outgrown
+    # For each point of each plane: moving it, in runs as long as the last axis, and the FFT.
+    transform = 0.3 + 2 / lengths[-1] + 20 / points + 0.08 * passes
+    filters = channels[0] * padded(channels[1], LANES)
+    product = 0.045 * (filters + 2 * channels[1]) * (1 + points * filters / _FILTERS_IN_CACHE)
+    cost = points * (tiles * (transform * planes + product) + 2 * transform * filters)
+    return np.where(points * (filters + TILES_AT_ONCE * planes) > _LARGEST_SPECTRA, np.inf, cost)
 
 
 def padded(count: int, multiple: int) -> int:
