@@ -115,13 +115,14 @@ class SeriesToSeriesRegressor(RegressorMixin, GradientEstimator):  # type: ignor
                 f"X has {inputs.shape[1]} channels, but the model was fitted on {self.channels_}."
             )
         network = self.module_.get_submodule("network")
-        config, device = network.config, next(network.parameters()).device
+        assert isinstance(network, EnvelopeFilter)
+        memory, device = network.memory, next(network.parameters()).device
         count, _, length = inputs.shape
-        outputs = np.empty((count, config["out_channels"], length), np.complex128)
+        outputs = np.empty((count, network.config["out_channels"], length), np.complex128)
         for rows in pieces(inputs, PIECE):
             for start in track(range(0, length, PIECE), "Predicting"):
-                before = min(start, config["memory"])
-                piece = inputs[rows, :, start - before : start + PIECE + config["memory"]]
+                before = min(start, memory)
+                piece = inputs[rows, :, start - before : start + PIECE + memory]
                 result = self.module_(as_tensor(piece).to(device))[..., before : before + PIECE]
                 outputs[rows, :, start : start + PIECE] = result.cpu().numpy()
         if self.channel_axis_:

@@ -16,7 +16,7 @@ from argand.training import Recipe
 from argand.training.optimizer import Optimizer
 
 BANDS = 4
-BLOCK = 512  # rows in one step, whose cost is cubic in this
+BLOCK = 512  # rows in one step, whose cost is cubic in them; a table of up to twice this goes whole
 STEPS = 60
 TONES = 512  # the most frequencies that lie along single columns
 NOISE_FLOOR = 1e-5  # of the targets' variance; keeps the kernel matrix definite
@@ -134,16 +134,18 @@ def learn_spectrum(x: Tensor, targets: Tensor) -> Spectrum:
     spectrum = Spectrum(x.shape[1]).to(x.device, torch.float64)
     recipe = Recipe(1, learning_rate=0.25, momentum=0.8, schedule="cosine")
     optimizer = Optimizer(spectrum, recipe)
-    for step, block in enumerate(track(_blocks(x), "Learning the spectrum")):
+    blocks = _blocks(x)
+    for step, block in enumerate(track(blocks, "Learning the spectrum")):
         surprise = spectrum.surprise(x[block].double(), y[block].double())
         (surprise / len(block) + caution * spectrum.penalty() / len(x)).backward()
-        optimizer.step(recipe.rate(step, STEPS))
+        optimizer.step(recipe.rate(step, len(blocks)))
     return spectrum
 
 
 def _block_size(x: Tensor) -> int:
-    """Beyond 512 columns a step's cost is rows² × columns, so the rows give way."""
-    return min(max(int(BLOCK * math.sqrt(512 / x.shape[1])), 128), BLOCK)
+    # Beyond 512 columns a step's cost is rows² × columns, so the rows give way.
+    size = min(max(int(BLOCK * math.sqrt(512 / x.shape[1])), 128), BLOCK)
+    return len(x) if len(x) <= 2 * size else size
 
 
 def _blocks(x: Tensor) -> list[Tensor]:
@@ -152,8 +154,8 @@ def _blocks(x: Tensor) -> list[Tensor]:
     Fine structure shows only between close rows, and a random sample of a large table has few.
     """
     size = _block_size(x)
-    if len(x) <= size:
-        return [torch.arange(len(x))] * STEPS
+    if size == len(x):  # exact gradients, of which fewer will do once they are costly
+        return [torch.arange(size)] * (STEPS if size <= BLOCK else 2 * STEPS // 3)
     lengths = torch.linalg.vector_norm(x, dim=1).square()
     blocks = []
     for centers in torch.randint(len(x), (STEPS, 2)):
