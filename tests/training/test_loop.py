@@ -94,6 +94,11 @@ def test_pixels_and_sparse_rows_train_as_their_floats_do(compact):
     torch.testing.assert_close(outputs(a, compact(pixels), batch_size=7), b.eval()(pixels / 255))
 
 
+def test_outputs_of_a_model_without_weights():
+    x = problem()[0]
+    assert torch.equal(outputs(nn.Dropout(), x, batch_size=7), x)
+
+
 def test_the_seed_alone_fixes_the_run_and_the_callers_state_is_kept():
     x, y = problem()
     models = [network().eval()]

@@ -49,16 +49,16 @@ PUBLISHED = {
 
 
 def _run(dataset: str, model: str) -> Run:
-    """The paper gives no recipe. This one is the same rule for every set and model."""
+    """The paper gives no recipe. This one is the same rule for every set."""
     rows, widths = SETS[dataset]
     convolutional = model == "CosCNet"
     options = {"channels": (8, 16, 16), "kernel_size": 7} if convolutional else {"widths": widths}
-    # Adam moves every weight by about the rate, so a wide input needs a smaller one.
-    fan_in = 8 * 7 if convolutional else widths[0]
+    # Adam moves every frequency by about the rate, so a wide input needs a smaller one.
+    rate = 0.03 if convolutional else min(0.4 / widths[0], 0.05)
     recipe = Recipe(
         epochs=math.ceil(1000 * 32 / rows),  # about 1,000 steps
         batch_size=32,
-        learning_rate=0.1 / math.sqrt(fan_in),
+        learning_rate=rate,
         schedule="cosine",
     )
     return Run(dataset, model, recipe, options)

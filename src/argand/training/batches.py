@@ -67,6 +67,7 @@ def outputs(
     model: nn.Module, inputs: Rows, *, batch_size: int = 256, convert: Convert = unit_range
 ) -> Tensor:
     """The model's outputs in evaluation mode, worked out batch by batch and put on the CPU."""
-    batches = batches_of(inputs, batch_size, convert, next(model.parameters()).device)
+    device = next((t.device for t in itertools.chain(model.parameters(), model.buffers())), "cpu")
+    batches = batches_of(inputs, batch_size, convert, device)
     with mode(model, training=False):
         return torch.cat([model(batch).cpu() for batch in batches])
