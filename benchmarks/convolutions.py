@@ -61,7 +61,7 @@ def compare(name, arguments, options, shape, dtype=torch.complex64):
     words = [*map(str, arguments), *(f"{key}={value}" for key, value in options.items())]
     size = "×".join(map(str, shape))
     work = f"`{name}({', '.join(words)})` on {'' if input.is_complex() else 'real '}{size}"
-    return Row(work, interleaved(steps, rounds=5 if input.numel() > 1e5 else 51))
+    return Row(work, interleaved(steps, rounds=7 if input.numel() > 1e5 else 51))
 
 
 def geometric_mean(work, rows):

@@ -83,7 +83,7 @@ def measure(data):
         steps["layers"] = stepper(other.layers, images, labels)
         for library, kinds in PEERS.items():
             steps[library] = stepper(rebuilt(model, *kinds), images + 0j, labels)
-        timings = interleaved(steps, rounds=3 if images.numel() > 5e5 else 9)
+        timings = interleaved(steps, rounds=5 if images.numel() > 5e5 else 15)
         peers = {library: timings[library] for library in PEERS}
         for key, form in [("argand", "`ComplexCNN`"), ("layers", "its layers one by one")]:
             ratio = peers["complexPyTorch"].seconds / timings[key].seconds

@@ -92,3 +92,14 @@ def test_output_may_change_in_place(always_fourier):
 def test_choice_follows_the_shape(fourier_calls, layer, shape, chosen):
     layer()(torch.randn(shape, dtype=torch.complex64))
     assert bool(fourier_calls) == chosen
+
+
+@pytest.mark.parametrize(
+    ("name", "shape"), [("weight_parts", (3, 1, 5, 2)), ("bias_parts", (2, 2))]
+)
+def test_weights_of_the_wrong_shape_never_reach_the_kernels(always_fourier, name, shape):
+    layer = nn.Conv1d(2, 3, 5)
+    setattr(layer, name, torch.nn.Parameter(torch.ones(shape)))
+    with pytest.raises(RuntimeError, match="Given"):
+        layer(torch.randn(4, 2, 50))
+    assert not always_fourier

@@ -74,7 +74,7 @@ def convolve(
         return (output if pooling is None else pooling.definition(output),)
 
     window = pooling.window if pooling else (1,) * len(work.output_size)
-    tiling = _faster_tiling(input, weight, geometry, work, window)
+    tiling = _faster_tiling(input, weight, bias, geometry, work, window)
     if tiling is not None:
         from argand.nn.conv.fourier import FourierConvolution
 
@@ -93,6 +93,7 @@ def _prefers_three_products(input: Tensor, weight: Tensor, work: _Work) -> bool:
         return False
     return (
         not input.is_cpu
+        or input.dtype == torch.complex128  # which has no fast kernel with channels last
         or work.pairings * math.prod(work.channels) > _ARITHMETIC_BOUND * work.entries
         or weight.numel() > 2 * work.entries  # interleaving would double the filters
         or (work.channels[0] == 1 < input.shape[1])  # torch has a kernel for depthwise filters
@@ -100,7 +101,12 @@ def _prefers_three_products(input: Tensor, weight: Tensor, work: _Work) -> bool:
 
 
 def _faster_tiling(
-    input: Tensor, weight: Tensor, geometry: Geometry, work: _Work, window: tuple[int, ...]
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None,
+    geometry: Geometry,
+    work: _Work,
+    window: tuple[int, ...],
 ) -> "Tiling | None":
     """The best tiling, if the Fourier kernels apply and should beat a direct convolution."""
     inputs, outputs = work.channels
@@ -111,6 +117,9 @@ def _faster_tiling(
         nanoseconds > _SETUP_NANOSECONDS
         and geometry.groups == 1
         and input.dtype.to_real() == weight.dtype == torch.float32
+        # The kernels check no index, so weights of the wrong shape are left for torch to refuse.
+        and input.shape[1] == inputs
+        and (bias is None or (bias.shape, bias.dtype) == ((outputs, 2), weight.dtype))
         and all(size >= least for size, least in zip(work.output_size, window, strict=True))
         and input.shape[2:].numel() + math.prod(work.output_size) < 2**31  # the tables' range
         and not is_autocast(input)

@@ -13,13 +13,9 @@ def three_products(
     """torch's own: three real convolutions on the separated parts, by Gauss's trick."""
     offset = None if bias is None else torch.view_as_complex(bias)
     options = geometry._asdict()
-    name = (
-        f"conv_transpose{input.dim() - 2}d"
-        if options.pop("transposed")
-        else f"conv{input.dim() - 2}d"
-    )
-    if not geometry.transposed:
+    if not options.pop("transposed"):
         del options["output_padding"]
+    name = f"conv{'_transpose' * geometry.transposed}{input.dim() - 2}d"
     output: Tensor = getattr(torch, name)(input, torch.view_as_complex(weight), offset, **options)
     return output
 
