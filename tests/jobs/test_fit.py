@@ -63,6 +63,7 @@ def test_the_training_file_certifies_nothing(cli, tones):
     tones("train.tsv")
     results = cli("fit train.tsv --test train.tsv --out m --json").json
     assert results["vacuous"]
+    assert "40 of those repeat" in results["summary"]
     assert results["risk_bound"] >= 0.5
     assert "vacuous" in cli("certify m train.tsv").words
 

@@ -4,11 +4,11 @@ import gc
 import io
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
-from argand.cli import commands
+from argand.cli.commands import analyze, certify, demo, fit, predict
 from argand.cli.reproduce import reproduce
 from argand.errors import InputError, MissingExtraError
 from argand.report.escapes import printable
@@ -20,9 +20,8 @@ app = App(
     result_action="return_value",
     suppress_keyboard_interrupt=False,
 )
-for place, command in enumerate(
-    (commands.demo, commands.fit, commands.predict, commands.certify, commands.analyze, reproduce)
-):
+_COMMANDS: list[Callable[..., None]] = [demo, fit, predict, certify, analyze, reproduce]
+for place, command in enumerate(_COMMANDS):
     app.command(command, sort_key=place)
 
 

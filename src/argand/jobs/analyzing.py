@@ -81,7 +81,7 @@ def analyze(
         notes = [] if saved.bounds else ["Bounds need labelled rows: give them with --data FILE."]
         return AnalyzeResult(found, None, saved.bounds, is_rate, notes)
     with blaming(Path(data)):
-        sample = inspection.examples(model, rows, "given", seed=0)
+        sample = inspection.examples(model, rows, "given", seed=0, whole=True)
         bounds = inspection.spectral_bounds(model, found, sample, delta / saved.architectures)
     return AnalyzeResult(found, None, bounds, is_rate, rows.notes)
 

@@ -40,7 +40,9 @@ def assess(
     bounds, notes = own_bounds(model), rows.notes + catalog.unused_options(model, options)
     randomized, randomized_error = bool(bounds), None
     held_out: Certificate | None = None
-    samples = [inspection.examples(model, train, "training", options.seed)]
+    # One more pass over the rows is little after many epochs, but would double a closed-form fit.
+    whole = bool(getattr(model, "history_", None))
+    samples = [inspection.examples(model, train, "training", options.seed, whole=whole)]
     if test is not None:
         with stage("Certifying"), catalog.blaming(rows.test_file or rows.train_file):
             X = catalog.rows_for(model, test.X)
@@ -75,6 +77,7 @@ def assess(
         grouped=(train if randomized or test is None else test).groups is not None,
         test=rows.test_file.name if rows.test_file else None,
         test_rows=held_out.rows if held_out else 0,
+        repeated_rows=held_out.repeated if held_out else 0,
         test_error=held_out.test_error if held_out else None,
         test_rmse=held_out.test_rmse if held_out else None,
         randomized=randomized,

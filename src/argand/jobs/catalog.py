@@ -18,7 +18,7 @@ _FAMILIES = {"cosnet": "CosNet", "coscnet": "CosCNet", "cnn": "ComplexCNN", "mlp
 
 def estimator(name: ModelName, task: Task, options: FitOptions) -> Any:
     """The unfitted estimator."""
-    shared = {"random_state": options.seed, "device": options.device}
+    shared: dict[str, Any] = {"random_state": options.seed, "device": options.device}
     if options.certificate == "held-out":
         role = "Classifier" if task == "classification" else "Regressor"
         model = getattr(argand, _FAMILIES[name] + role)(**shared)

@@ -33,7 +33,7 @@ class CertifyResult(Printable):
         """What was measured, and what is promised."""
         found = self.certificate
         return (
-            wording.measurement(found.rows, found.test_error, found.test_rmse),
+            wording.measurement(found.rows, found.repeated, found.test_error, found.test_rmse),
             wording.guarantee(found.bound, rate=found.test_rmse is None, grouped=self.grouped),
         )
 
@@ -46,6 +46,7 @@ class CertifyResult(Printable):
             **wording.with_reason(measure, getattr(found, measure), "measured", None),
             **wording.certified_fields(found.bound),
             "test_rows": found.rows,
+            "repeated_rows": found.repeated,
             "grouped": self.grouped,
             "certificate": found.bound.to_dict(),
             "notes": self.notes,

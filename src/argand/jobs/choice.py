@@ -75,8 +75,10 @@ def _after_trial(guess: Choice, sample: Dataset, options: FitOptions) -> Choice:
     losses = []
     for name in (guess.name, rival):
         with stage(f"Trying {name} on {len(train.X)} training rows"):
-            model = catalog.estimator(name, train.task, quick).fit(train.X, train.y)
-            predicted = model.predict(check.X)
+            model = catalog.estimator(name, train.task, quick)
+            if name == "cosnet":
+                model.set_params(epochs=0)  # its closed-form part alone
+            predicted = model.fit(train.X, train.y).predict(check.X)
         if train.task == "classification":
             losses.append((predicted != check.y).astype(float))
         else:

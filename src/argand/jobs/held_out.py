@@ -57,12 +57,12 @@ def set_aside(data: Dataset, fraction: float, seed: int) -> tuple[Dataset, Datas
     return train, test
 
 
-def independent_sample(data: Dataset, seed: int) -> Dataset:
-    """A random row of each group; of large data, a random part that is quick to run a model on."""
+def independent_sample(data: Dataset, seed: int, *, whole: bool = False) -> Dataset:
+    """A random row of each group: of them all, or of as many as a model is quick to run on."""
     random = np.random.default_rng(seed)
     order = random.permutation(len(data.X))
     one_each = order[np.unique(units(data)[order], return_index=True)[1]]
-    most = max(_FEWEST_SAMPLED_ROWS, _SAMPLED_VALUES // data.X[0].size)
+    most = None if whole else max(_FEWEST_SAMPLED_ROWS, _SAMPLED_VALUES // data.X[0].size)
     return subset(data, random.permutation(one_each)[:most])
 
 

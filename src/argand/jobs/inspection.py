@@ -22,9 +22,9 @@ def outputs_of(model: Any, X: Array) -> Array:
     return np.stack([-logits / 2, logits / 2], axis=1) if logits.ndim == 1 else logits
 
 
-def examples(model: Any, data: Dataset, name: str, seed: int) -> Examples:
+def examples(model: Any, data: Dataset, name: str, seed: int, *, whole: bool = False) -> Examples:
     """Independent rows of `data`, with what `model` makes of them."""
-    sample = independent_sample(data, seed)
+    sample = independent_sample(data, seed, whole=whole)
     assert sample.y is not None
     return Examples(name, sample.X, sample.y, outputs_of(model, sample.X))
 
@@ -33,8 +33,8 @@ def analysis_of(model: Any, row_shape: tuple[int, ...] | None = None) -> Analysi
     """The analysis of `model.module_`, on rows like those of training unless a shape is given."""
     if hasattr(model, "certificate_"):
         raise InputError(
-            "the PAC-Bayes model's fixed features take square roots, so it has no Lipschitz "
-            "constant and no spectral complexity"
+            "the analysis does not cover a PAC-Bayes model's fixed features, which for series and "
+            "images have no Lipschitz constant"
         )
     dtype = np.complex64 if model.complex_input_ else np.float32
     return analyze(model.module_, np.zeros((1, *(row_shape or model.row_shape_)), dtype))

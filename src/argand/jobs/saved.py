@@ -70,7 +70,8 @@ def read_labelled(
     with stage(f"Reading {path.name}"):
         data = read(path, schema=schema, **dataclasses.asdict(options))
     if data.y is None:
-        raise InputError(f"{path}: these rows have no target. Name it with --target.")
+        lack = f"{path}: these rows have no target. Name it with --target."
+        raise InputError(" ".join([lack, *data.notes]))
     return data
 
 

@@ -1,5 +1,6 @@
 """What a model relies on: how far its outputs move when a part of a row comes from another row."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
@@ -12,7 +13,7 @@ Respond = Callable[[Array], Array]
 
 _BANDS = 20  # on each side of 0
 _VALUES = 1 << 14  # in the rows that are tried
-_MOST_BLOCKS, _BLOCKS_SHOWN = 60, 15
+_MOST_BLOCKS, _BLOCKS_SHOWN = 100, 12
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ def band_reliance(respond: Respond, rows: Array) -> tuple[Array, Array]:
 
     def swapped(k: int) -> Array:
         change = np.fft.ifftn(difference * (band == k), axes=axes)
-        mixed = values + (change if np.iscomplexobj(rows) else change.real)
+        mixed: Array = values + (change if np.iscomplexobj(rows) else change.real)
         return mixed.round().clip(0, 255).astype(np.uint8) if rows.dtype == np.uint8 else mixed
 
     return np.append(edges[starts], 0.5), _changes(respond, rows, map(swapped, range(len(starts))))
@@ -59,7 +60,7 @@ def column_chart(respond: Respond, rows: Array, columns: Sequence[str]) -> Bars:
     """The reliance on each column; a wide table's columns are taken in runs."""
     rows = _few(rows, 128)
     places = np.arange(len(columns))
-    blocks = np.array_split(places, min(len(columns), _MOST_BLOCKS))
+    blocks = np.split(places, places[:: math.ceil(len(places) / _MOST_BLOCKS)][1:])
     swapped = (np.where(np.isin(places, block), np.roll(rows, 1, 0), rows) for block in blocks)
     changes = _changes(respond, rows, swapped)
     names = [" … ".join(dict.fromkeys([columns[b[0]], columns[b[-1]]])) for b in blocks]

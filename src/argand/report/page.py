@@ -40,7 +40,9 @@ def render_page(
     prediction of every held-out row. `columns` names the columns if the rows are a table's.
     """
     training = samples[0]
-    rows = "held-out rows" if held_out else "training rows"
+    rows = wording.count(len(training.y), "training row")
+    if held_out:
+        rows = wording.count(len(held_out[0]), "held-out row")
     charts: dict[str, Any] = {}
     if columns is None:
         charts["frequencies"] = frequency_chart(respond, training.X)

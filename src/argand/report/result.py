@@ -35,6 +35,7 @@ class FitResult(Printable):
     grouped: bool  # whether the certificate counts groups of rows
     test: str | None  # None where rows were set aside, or none were held out
     test_rows: int
+    repeated_rows: int  # of those, the ones that repeat a training row or each other
     test_error: float | None  # of what `predict` gives; measured, like the next two
     test_rmse: float | None
     randomized: bool  # whether the certificate is about the randomised predictor
@@ -67,9 +68,13 @@ class FitResult(Printable):
     @property
     def sentences(self) -> tuple[str, str]:
         """What was measured, and what is promised."""
-        measured = f"The model learned from all {wording.count(self.train_rows, 'row')}."
+        measured = (
+            f"The model learned from {wording.count(self.train_rows, 'row')}, with none held out."
+        )
         if self.test_rows:
-            measured = wording.measurement(self.test_rows, self.test_error, self.test_rmse)
+            measured = wording.measurement(
+                self.test_rows, self.repeated_rows, self.test_error, self.test_rmse
+            )
         return measured, wording.guarantee(
             self.certificate, rate=self.is_rate, randomized=self.randomized, grouped=self.grouped
         )
@@ -119,7 +124,8 @@ class FitResult(Printable):
         }
         fields["certificate"] = Bound.from_dict(saved["certificate"])
         fields["bounds"] = [Bound.from_dict(bound) for bound in saved["bounds"]]
-        return cls(**fields | {"folder": folder})
+        fields["folder"] = folder
+        return cls(**fields)
 
     def __rich__(self) -> Group:
         rows = self.facts

@@ -51,12 +51,13 @@ def count(size: int, noun: str) -> str:
     return f"{size:,} {noun}{'' if size == 1 else 'es' if noun.endswith('s') else 's'}"
 
 
-def measurement(rows: int, error: float | None, rmse: float | None) -> str:
+def measurement(rows: int, repeated: int, error: float | None, rmse: float | None) -> str:
     """What the held-out rows showed, in a sentence."""
     held_out = count(rows, "held-out row")
+    caveat = f", but {repeated:,} of those repeat other rows" if repeated > rows / 10 else ""
     if error is None:
-        return f"The model has an RMSE of {number(rmse)} on {held_out}."
-    return f"The model labelled {percent(1 - error)} of {held_out} correctly."
+        return f"The model has an RMSE of {number(rmse)} on {held_out}{caveat}."
+    return f"The model labelled {percent(1 - error)} of {held_out} correctly{caveat}."
 
 
 def guarantee(bound: Bound, *, rate: bool, randomized: bool = False, grouped: bool = False) -> str:
