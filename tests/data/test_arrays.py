@@ -49,11 +49,10 @@ def test_npz_by_customary_names(npz):
     assert data.groups.tolist() == list("001001")
 
 
-def test_npz_with_splits(npz):
+@pytest.mark.parametrize("array", [None, "x_train"])
+def test_npz_with_splits(npz, array):
     path = npz(x_train=Z[:4], y_train=Y[:4], x_test=Z[4:], y_test=Y[4:])
-    with pytest.raises(InputError, match=r"--array.*'x_train' \(4, 5\)"):
-        read(path)
-    train = read(path, array="x_train")
+    train = read(path, array=array)
     test = read(path, schema=train.schema)
     assert (train.y.tolist(), test.y.tolist()) == (Y[:4].tolist(), Y[4:].tolist())
     assert_array_equal(test.X, Z[4:])
@@ -87,6 +86,7 @@ def test_a_long_signal_and_its_response_are_cut_alike(npz):
 @pytest.mark.parametrize(
     ("arrays", "message"),
     [
+        ({"a": Z, "b": Z}, r"--array.*'a' \(6, 5\)"),
         ({"x": Z, "y": Y[:4]}, r"\(6, 5\).*4 entries"),
         ({"x": Z, "y": Y.astype(object)}, "never loaded"),
         ({"x": np.array([[1, 2], [3, np.inf]])}, "row 1 .*value 1 .*infinite"),

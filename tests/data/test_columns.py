@@ -159,7 +159,7 @@ def test_the_rule_for_classes(y, classes):
 
 def test_the_task_is_told_and_can_be_set(write):
     path = write(table(a=A, grade=CLASSES))
-    assert "2 class(es); --task regression" in read(path).notes[-1]
+    assert "2 classes; --task regression" in read(path).notes[-1]
     data = read(path, task="regression")
     assert (data.task, data.y.dtype) == ("regression", float)
     halves = read(write(table(a=A, grade=[0.5, "0.50", 1] * 2)), task="classification")

@@ -43,7 +43,7 @@ def test_columns_match_by_name_or_else_by_width(after, later, y):
 
 
 def test_an_absent_column_is_named(after):
-    with pytest.raises(InputError, match=r"needs the column\(s\) 'fly ash'.*--features"):
+    with pytest.raises(InputError, match=r"needs 'fly ash'.*--features"):
         after(TABLE, "width,ash\n4,3\n")
     assert after(TABLE, "ash,w\n3,4\n", features=["w", "ash"]).X.tolist() == [[4, 3]]
 

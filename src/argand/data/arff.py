@@ -12,7 +12,7 @@ from argand.data.lines import Block, Dialect, Line
 from argand.data.options import Task
 from argand.data.sample import Sample
 from argand.data.source import Request, Rows, Source
-from argand.data.ts import declarations, parse_channels, series_rows
+from argand.data.ts import declarations, series_rows
 from argand.errors import InputError
 
 _ATTRIBUTE = re.compile(r"""@attribute\s+('[^']*'|"[^"]*"|[^\s{]++)\s*(.+)""", re.IGNORECASE)
@@ -83,7 +83,7 @@ def _channels(blocks: Iterator[list[Line]], attributes: list[tuple[str, str]]) -
             match = _RELATION.fullmatch(text)
             if not match or labelled != (match[3] is not None):
                 raise InputError(f"line {place} does not hold the attributes that are declared.")
-            series.append(parse_channels(place, match[2].split("\\n")))
+            series.append(match[2].split("\\n"))
             if labelled:
                 labels.append(_UNKNOWN.sub("", match[3]).strip().strip("'\""))
         return series_rows(block, series, labels)

@@ -11,7 +11,6 @@ from argand.data.cells import listing, shown
 from argand.data.dataset import Array, Layout
 from argand.data.limits import rows_in_piece
 from argand.data.names import GROUP_NAME, TARGET_NAMES
-from argand.data.options import option
 from argand.data.source import Request, Rows, Source, as_floats
 from argand.data.stores import Stored, mat_arrays, npy_arrays, npz_arrays
 from argand.data.streams import blaming
@@ -78,9 +77,7 @@ def _arrange(X: Array, request: Request) -> Array:
     if X.ndim == 1:
         X = X[:, None]
     elif X.ndim == 3 and X.shape[1] == 2 and X.dtype.kind != "c" and request.options.iq is None:
-        request.notes.append(
-            f"There are two real channels; {option('iq', True)} makes them I and Q."
-        )
+        request.notes.append("There are two real channels; --iq makes them I and Q.")
     elif X.ndim == 3 and X.dtype == np.uint8 and min(X.shape[1:]) >= 8:
         request.notes.append("Rows of 8-bit values in two dimensions are taken for grey images.")
         X = X[:, None]
@@ -97,7 +94,7 @@ def _join_parts(X: Array) -> Array:
         return X.view(np.result_type(X, np.complex64))[..., 0]
     if X.ndim != 2 or X.shape[1] % 2:
         raise InputError(
-            f"{option('iq', True)} takes (n, 2, length), (n, length, 2) or (n, 2·length), "
+            f"--iq takes (n, 2, length), (n, length, 2) or (n, 2·length), "
             f"but a row has the shape {X.shape[1:]}."
         )
     return X.view(np.result_type(X, np.complex64))
@@ -121,7 +118,7 @@ def _catalogue(arrays: dict[str, Stored]) -> str:
 def _named(arrays: dict[str, Stored], name: str, flag: str) -> Stored:
     if name not in arrays:
         raise InputError(
-            f"{option(flag)} names no array with {shown(name)}. The file has {_catalogue(arrays)}."
+            f"--{flag} names no array with {shown(name)}. The file has {_catalogue(arrays)}."
         )
     return arrays[name]
 
@@ -141,9 +138,7 @@ def _rows_name(arrays: dict[str, Stored], request: Request) -> str:
         _named(arrays, options.array, "array")
         return options.array
     if name := _as_trained(arrays, request, "array"):
-        request.notes.append(
-            f"The rows are the array {shown(name)}; {option('array')} names another."
-        )
+        request.notes.append(f"The rows are the array {shown(name)}; --array names another.")
         return name
     spoken_for = {*(options.target or []), options.group}
     free = [
@@ -154,10 +149,13 @@ def _rows_name(arrays: dict[str, Stored], request: Request) -> str:
     ]
     matrices = [name for name in free if sum(size > 1 for size in arrays[name].shape) > 1]
     candidates = [name for name in free if _role(name) in _ROW_NAMES] or matrices or free
+    split = "test" if request.trained else "train"
+    if len(candidates) > 1 and len(own := [n for n in candidates if _split(n) == split]) == 1:
+        later = "" if request.trained else ", and as a test file this one gives its test array"
+        request.notes.append(f"The rows are {shown(own[0])}{later}; --array names another.")
+        return own[0]
     if len(candidates) != 1:
-        raise InputError(
-            f"name the array of rows with {option('array')}. The file has {_catalogue(arrays)}."
-        )
+        raise InputError(f"name the array of rows with --array. The file has {_catalogue(arrays)}.")
     return candidates[0]
 
 
@@ -167,7 +165,7 @@ def _beside(
     """The one array of the same split as the rows whose name fits a role."""
     names = [name for name in arrays if fits(_role(name)) and _split(name) == _split(rows)]
     if len(names) > 1:
-        raise InputError(f"the {flag} may be {' or '.join(names)}. Name it with {option(flag)}.")
+        raise InputError(f"the {flag} may be {' or '.join(names)}. Name it with --{flag}.")
     return names[0] if names else None
 
 
@@ -180,7 +178,7 @@ def _target_column(X: Array, request: Request) -> int | None:
         return None
     column = int(target[0].lstrip("#"))
     if X.ndim != 2 or X.shape[1] < 2 or not -X.shape[1] <= column < X.shape[1]:
-        raise InputError(f"{option('target')} names column {column}, but the shape is {X.shape}.")
+        raise InputError(f"--target names column {column}, but the shape is {X.shape}.")
     return column
 
 
@@ -194,7 +192,7 @@ def _target(arrays: dict[str, Stored], rows: str, request: Request) -> Array | N
             name = _beside(arrays, rows, TARGET_NAMES.__contains__, "target")
         if name is None:
             request.notes.append(
-                f"No target was found; {option('target')} names an array, a column or an .npy file."
+                "No target was found; --target names an array, a column or an .npy file."
             )
             return None
         request.notes.append(f"The target is the array {shown(name)}.")

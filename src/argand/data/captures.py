@@ -10,10 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from argand.data.cells import shown
+from argand.data.cells import counted, shown
 from argand.data.dataset import Array
 from argand.data.limits import check_values, rows_in_piece
-from argand.data.options import option
 from argand.data.source import Request, Rows, Source, as_floats
 from argand.data.streams import is_packed
 from argand.errors import InputError
@@ -57,7 +56,8 @@ class Capture:
         if self.size <= 0 or self.size % self.sample_bytes:
             raise InputError(
                 f"{max(self.size, 0):,} bytes are not one or more whole {self.datatype} samples "
-                f"of {self.channels} channel(s). The file is cut short, or of another type."
+                f"of {counted(self.channels, 'channel')}."
+                " The file is cut short, or of another type."
             )
         return self.size // self.sample_bytes
 
@@ -115,7 +115,7 @@ def read_raw(request: Request) -> Source:
     if datatype is None and request.trained:
         datatype = request.trained.options.get("datatype")
     if datatype is None:
-        raise InputError(f"give the type of its samples with {option('datatype')}: cf32, ci16, ...")
+        raise InputError("give the type of its samples with --datatype: cf32, ci16, ...")
     capture = Capture(path, datatype, path.stat().st_size)
     window = window_for(request) or capture.length
     note_windows(request, capture.length, window)
@@ -133,9 +133,7 @@ def window_for(request: Request) -> int | None:
 
 def note_windows(request: Request, length: int, window: int) -> None:
     if not window_for(request):
-        request.notes.append(
-            f"A whole capture is one row; {option('window')} cuts it into windows."
-        )
+        request.notes.append("A whole capture is one row; --window cuts it into windows.")
     elif length > window and length % window:
         request.notes.append(
             f"The last {length % window:,} samples fill no window, and are left out."
@@ -157,9 +155,7 @@ def window_to_cut(rows: Rows, source: Source, request: Request) -> int | None:
 def cut_rows(rows: Rows, window: int, notes: list[str]) -> Rows:
     """Windows of one long signal that was stored as a row for each sample, or as a single row."""
     if rows.X.ndim != 2:
-        raise InputError(
-            f"{option('window')} cuts one long signal, but the shape is {rows.X.shape}."
-        )
+        raise InputError(f"--window cuts one long signal, but the shape is {rows.X.shape}.")
     signal = rows.X if len(rows.X) == 1 and rows.y is None else rows.X.T
     length = signal.shape[1]
     if length < window:

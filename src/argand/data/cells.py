@@ -5,7 +5,6 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
-from argand.data.options import option
 from argand.errors import InputError
 
 MISSING = frozenset({"", "?", "-", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"})
@@ -27,8 +26,9 @@ def number(cell: str, decimal: str | None = ".") -> float | complex | None:
     With no `decimal` known, a point counts as one and a comma makes the cell text.
     """
     if "_" not in cell and (decimal != "," or "." not in cell):
+        plain = cell.replace(",", ".") if decimal == "," else cell
         try:
-            return float(cell.replace(",", ".") if decimal == "," else cell)
+            return complex(plain) if "j" in plain and "." in plain else float(plain)
         except ValueError:
             pass
     text = cell.strip().lower().translate(_PLAIN_SIGNS)
@@ -77,7 +77,7 @@ def decimal_mark(cells: Iterable[tuple[int, str]], *, semicolons: bool) -> str |
         if "," in cell or semicolons:
             raise InputError(
                 f"line {line}: {cell!r} may have a decimal mark or a mark of thousands. "
-                f"Give {option('decimal', ',')} or {option('decimal', '.')}."
+                f"Give --decimal ',' or --decimal '.'."
             )
     return "." if open_cases else None
 
@@ -91,6 +91,11 @@ def shown(text: object) -> str:
     """A user's text as a message quotes it: short, and with control characters spelled out."""
     text = str(text)
     return repr(text if len(text) <= 40 else text[:37] + "...")
+
+
+def counted(count: int, noun: str) -> str:
+    """1 row, 2 rows, 3 classes."""
+    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")
 
 
 def listing(items: Sequence[str], most: int = 8) -> str:

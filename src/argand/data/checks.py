@@ -4,9 +4,9 @@ import numpy as np
 
 from argand.data.cells import shown
 from argand.data.dataset import Array
-from argand.data.options import option
 from argand.data.schema import Schema
-from argand.data.source import Rows, Source, pad
+from argand.data.source import Rows, Source
+from argand.data.stacking import pad
 from argand.errors import InputError
 
 
@@ -38,7 +38,7 @@ def check_finite(rows: Rows, source: Source, before: int) -> None:
         if gaps[row, k]:
             cause = "the value is missing (NaN), and only series may have gaps."
             if source.roles:
-                cause += f" Fill it in, remove its row, or name its column in {option('drop')}."
+                cause += " Fill it in, remove its row, or name its column in --drop."
         raise InputError(f"{place_of(rows, row, before)}, {column}: {cause}")
     if (empty := gaps.all(axis=1)).any():
         raise InputError(
@@ -55,7 +55,7 @@ def conform(X: Array, trained: Schema) -> Array:
     shape, expected = X.shape[1:], tuple(trained.shape)
     if shape != expected and not (trained.unequal and shape[:-1] == expected[:-1]):
         lacks_parts = trained.complex and X.dtype.kind != "c"
-        advice = f" If its values are I and Q, give {option('iq', True)}." if lacks_parts else ""
+        advice = " If its values are I and Q, give --iq." if lacks_parts else ""
         found, wanted = (" × ".join(map(str, sizes)) for sizes in (shape, expected))
         raise InputError(f"a row has {found} values, but the model takes {wanted}.{advice}")
     if trained.complex and X.dtype.kind != "c":

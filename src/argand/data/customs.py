@@ -6,7 +6,6 @@ from collections import Counter
 from argand.data import names
 from argand.data.cells import listing, shown
 from argand.data.dataset import Array
-from argand.data.options import option
 from argand.data.sample import Sample
 from argand.errors import InputError
 
@@ -58,12 +57,12 @@ def _only_group(titles: dict[int, str], notes: list[str]) -> int | None:
     if len(titles) > 1:
         raise InputError(
             f"rows may depend on each other through {listing(list(titles.values()))}. "
-            f"Name one with {option('group')}, or give {option('group', 'none')}."
+            f"Name one with --group, or give --group none."
         )
     for title in titles.values():
         notes.append(
             f"Rows that share a value in {title} are taken to depend on each other; "
-            f"{option('group', 'none')} says that they do not."
+            f"--group none says that they do not."
         )
     return next(iter(titles), None)
 
@@ -129,5 +128,5 @@ def target_by_place(sample: Sample, free: list[int], *, ucr: bool) -> list[int]:
 def _only(sample: Sample, candidates: list[int]) -> list[int]:
     if len(candidates) > 1:
         titles = " or ".join(map(sample.title, candidates[:4]))
-        raise InputError(f"the target may be {titles}. Name it with {option('target')}.")
+        raise InputError(f"the target may be {titles}. Name it with --target.")
     return candidates

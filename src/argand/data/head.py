@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, replace
 
-from argand.data.cells import decimal_mark, is_word, shown
+from argand.data.cells import counted, decimal_mark, is_word, shown
 from argand.data.header import MOST_TITLE_LINES, locate_table, names_in
 from argand.data.lines import Block, Dialect
-from argand.data.options import ReadOptions, option
+from argand.data.options import ReadOptions
 from argand.data.sample import Sample
 from argand.errors import InputError
 
@@ -29,7 +29,9 @@ def find_head(lines: Block, options: ReadOptions, notes: list[str]) -> Head:
     header, start = locate_table(lines, dialect, probe, options.header)
     if skipped := [k for k in range(start) if k != header]:
         first = shown(lines[skipped[0]][1])
-        notes.append(f"Skipped {len(skipped)} line(s) above the rows, beginning with {first}.")
+        notes.append(
+            f"Skipped {counted(len(skipped), 'line')} above the rows, beginning with {first}."
+        )
     if start == len(lines):
         raise InputError("there is a header, but no rows under it.")
 
@@ -48,7 +50,7 @@ def _separator(lines: Block, given: str | None) -> str | None:
     if given is not None:
         separator = _SPELLED.get(given, given)
         if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
-            raise InputError(f'{option("separator")} takes one character, "tab" or "space".')
+            raise InputError('--separator takes one character, "tab" or "space".')
         return separator
     spread = [lines[k] for k in range(0, len(lines), len(lines) // 6 + 1)]
     starts = [(place, text if '"' in text[:2000] else text[:2000]) for place, text in spread]
@@ -60,7 +62,7 @@ def _separator(lines: Block, given: str | None) -> str | None:
             return 0
         if 2 * sum(len(row) > 1 for row in rows) < len(rows):
             return 0
-        cells = [cell for row in rows for cell in row[:16] if cell.strip() not in ("", "-")]
+        cells = [cell for row in rows for cell in row[:12] if cell.strip() not in ("", "-")]
         return sum(not is_word(cell) for cell in cells) / max(len(cells), 1)
 
     shares = {separator: share(separator) for separator in _SEPARATORS}

@@ -8,7 +8,6 @@ import itertools
 from argand.data.cells import is_missing, is_word, name_key, number, shown
 from argand.data.lines import Block, Dialect, Line
 from argand.data.names import TARGET_NAMES
-from argand.data.options import option
 from argand.data.sample import Sample
 from argand.errors import InputError
 
@@ -28,7 +27,7 @@ def locate_table(
     if len(above) == min(len(lines), MOST_TITLE_LINES) and not any(is_data):
         raise InputError(
             f"there are no rows of numbers; line {lines[0][0]} is {shown(lines[0][1])}. "
-            f"If there are some, name their {option('separator')}."
+            f"If there are some, name their --separator."
         )
     header = _header_of_words(above, is_data, probe)
     if header is not None:
@@ -50,9 +49,7 @@ def _filled(row: list[str]) -> int:
 
 def _tally(row: list[str], probe: Sample) -> tuple[int, int]:
     """How many words and how many numbers a row has where the table has numbers."""
-    cells = [
-        c for i, c in enumerate(row[:200]) if i not in probe.text_columns and not is_missing(c)
-    ]
+    cells = [c for i, c in enumerate(row[:50]) if i not in probe.text_columns and not is_missing(c)]
     words = sum(map(is_word, cells))
     return words, len(cells) - words
 
@@ -131,7 +128,7 @@ def _is_header_of_numbers(line: Line, dialect: Dialect, probe: Sample) -> bool:
     ):
         raise InputError(
             f"line {line[0]}, {shown(line[1])}, may be a header or a row of data. "
-            f"Give {option('header', True)} or {option('header', False)}."
+            f"Give --header or --no-header."
         )
     return False
 
@@ -151,7 +148,7 @@ def names_in(line: Line, dialect: Dialect, sample: Sample) -> list[str]:
     if len(names) != sample.width and not sample.ragged:
         raise InputError(
             f"line {place} has {len(names)} names, but the rows under it have {sample.width} "
-            f"values. Check the {option('separator')}; series of unequal length take "
-            f"{option('ragged', True)}."
+            f"values. Check the --separator; series of unequal length take "
+            f"--ragged."
         )
     return (names + [""] * sample.width)[: sample.width]

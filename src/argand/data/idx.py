@@ -10,7 +10,6 @@ import numpy as np
 
 from argand.data.dataset import Array
 from argand.data.limits import check_values, rows_in_piece
-from argand.data.options import option
 from argand.data.source import Request, Rows, Source, as_floats
 from argand.data.streams import blaming, is_packed, open_bytes, plain_name
 from argand.errors import InputError
@@ -54,7 +53,7 @@ def _labels_file(request: Request) -> Path | None:
     for sibling in sorted(path.parent.iterdir()):
         if plain_name(sibling).name == name and sibling != path and sibling.is_file():
             return sibling
-    request.notes.append(f"There is no {name} beside the images; {option('target')} names one.")
+    request.notes.append(f"There is no {name} beside the images; --target names one.")
     return None
 
 

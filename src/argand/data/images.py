@@ -11,14 +11,13 @@ from argand.data.cells import listing
 from argand.data.dataset import Array
 from argand.data.limits import MAX_PIXELS, check_values, rows_in_piece
 from argand.data.lines import line_blocks
-from argand.data.options import option
 from argand.data.source import Request, Rows, Source
 from argand.data.streams import blaming, foreign_parser, is_hidden
 from argand.errors import InputError, require
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM")  # none of these runs a program
-_SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation"}
+_SPLITS = ("train", "training", "val", "valid", "validation", "test", "testing")
 
 
 def read_images(request: Request) -> Source:
@@ -75,7 +74,7 @@ def load_images(
             if images[-1].shape[1:] != images[0].shape[1:]:
                 raise InputError(
                     f"it has {images[-1].shape[1:]} pixels, but {paths[0].name} has "
-                    f"{images[0].shape[1:]}. {option('size')} scales all images to one size."
+                    f"{images[0].shape[1:]}. --size scales all images to one size."
                 )
         check_values((len(paths), *images[-1].shape))
     stacked = np.empty((len(images), *max(image.shape for image in images)), np.uint8)
@@ -118,7 +117,7 @@ def _labels(root: Path, files: list[Path]) -> list[str] | None:
     folders = sorted({file.parent for file in files})
     common = Path(os.path.commonpath(folders))
     below = {folder.relative_to(common).parts[:1] for folder in folders} - {()}
-    if len(splits := sorted(name for (name,) in below if name.lower() in _SPLITS)) > 1:
+    if len(splits := [n for s in _SPLITS for (n,) in sorted(below) if n.lower() == s]) > 1:
         choices = " or ".join(str(root / common / name) for name in splits)
         raise InputError(f"the folder holds splits, not classes. Give {choices}.")
     if folders in ([Path()], [Path("images")]):

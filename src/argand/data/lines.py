@@ -12,7 +12,6 @@ import numpy as np
 
 from argand.data.dataset import Array
 from argand.data.limits import MAX_COLUMNS, MAX_LINE
-from argand.data.options import option
 from argand.data.streams import open_bytes
 from argand.errors import InputError
 
@@ -20,7 +19,10 @@ Line = tuple[int, str]  # its number, from 1, and its text
 
 _BLOCK = 1 << 22  # characters
 _MAX_LINES_IN_CELL = 1000
-_BLANK = ',;|"\ufeff\x1a' + "".join(filter(str.isspace, map(chr, range(0x3001))))
+_BLANK = ' \t,;|"\x0b\x0c\x1a\x1c\x1d\x1e\x1f'
+_BLANK_IN_ANY_SCRIPT = (
+    _BLANK + "\ufeff" + "".join(filter(str.isspace, map(chr, range(128, 0x3001))))
+)
 _NOT_TEXT = re.compile("[\0\udc80-\udcff]")
 _OPENING_QUOTE = re.compile(r'(?:^|[\s,;|])"')
 _SPACED_SIGN = re.compile(r" ([+-]) (?=[\d.,]++(?:[eE][+-]?\d++)?[ij])")
@@ -56,14 +58,15 @@ def line_blocks(path: Path, encoding: str | None) -> Iterator[Block]:
         try:
             text = io.TextIOWrapper(stream, encoding or "utf-8-sig", errors="surrogateescape")
         except LookupError:
-            raise InputError(f"{option('encoding')} does not know {encoding!r}.") from None
+            raise InputError(f"--encoding does not know {encoding!r}.") from None
         first = 1
         while block := _next_block(text, first):
             texts = block.removesuffix("\n").split("\n")
             lines = Block(np.arange(first, first + len(texts)), texts)
             first += len(texts)
-            if not all(map(str.lstrip, texts, itertools.repeat(_BLANK))):
-                filled = [bool(text.lstrip(_BLANK)) for text in texts]
+            blank = _BLANK if block.isascii() else _BLANK_IN_ANY_SCRIPT
+            if not all(map(str.lstrip, texts, itertools.repeat(blank))):
+                filled = [bool(text.lstrip(blank)) for text in texts]
                 lines = Block(lines.numbers[filled], list(itertools.compress(texts, filled)))
             if lines:
                 yield lines
@@ -71,8 +74,7 @@ def line_blocks(path: Path, encoding: str | None) -> Iterator[Block]:
 
 def _next_block(text: io.TextIOBase, first: int) -> str:
     advice = (
-        f"Give its encoding with {option('encoding')}, such as utf-16 or cp1252, "
-        f"or its format with {option('format')}."
+        "Give its encoding with --encoding, such as utf-16 or cp1252, or its format with --format."
     )
     try:
         block = text.read(_BLOCK)

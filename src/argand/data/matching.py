@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 from argand.data.cells import listing, number, shown
-from argand.data.options import ReadOptions, option
+from argand.data.options import ReadOptions
 from argand.data.roles import Roles, choose_roles, find_target
 from argand.data.sample import Sample
 from argand.data.schema import Schema
@@ -50,9 +50,9 @@ def _by_name(sample: Sample, before: Roles, options: ReadOptions) -> dict[int, i
     features = before.with_parts(before.features)
     if absent := [shown(before.names[i]) for i in features if not found[i]]:
         raise InputError(
-            f"the model needs the column(s) {listing(absent)}, but the file has "
+            f"the model needs {listing(absent)}, but the file has "
             f"{listing([shown(name) for name in sample.names or []])}. If they were renamed, "
-            f"list them in the training file's order with {option('features')}."
+            f"list them in the training file's order with --features."
         )
     kept = sorted(features)
     if sample.names == [before.names[i] for i in kept]:
@@ -121,7 +121,7 @@ def _check_width(sample: Sample, places: dict[int, int], before: Roles, trained:
     if neighbours[0] and not any(neighbours[1:]) and len(ends) > 1 and trained.layout != "table":
         raise InputError(
             f"{sample.title(ends[0])} looks like labels, which leaves {count - 1} values in a row, "
-            f"but the model takes {count}. If it is a feature, give {option('target', 'none')}."
+            f"but the model takes {count}. If it is a feature, give --target none."
         )
 
 

@@ -1,6 +1,5 @@
 """What a user can say about a file. Each field is a keyword of `read` and a command-line flag."""
 
-import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from numbers import Integral
@@ -56,11 +55,11 @@ class ReadOptions:
         choices = {"task": get_args(Task), "format": get_args(Format), "decimal": (".", ",")}
         for name, allowed in choices.items():
             if getattr(self, name) not in (None, *allowed):
-                raise InputError(f"{option(name)} must be one of {list(allowed)}.")
+                raise InputError(f"--{name} must be one of {list(allowed)}.")
         for name in ("window", "size"):
             count = getattr(self, name)
             if count is not None and not (isinstance(count, int) and count > 0):
-                raise InputError(f"{option(name)} must be a whole number above 0.")
+                raise InputError(f"--{name} must be a whole number above 0.")
 
 
 class Keywords(TypedDict, total=False):
@@ -98,12 +97,3 @@ def given(keywords: Keywords) -> dict[str, Any]:
     if "group" in options:
         options["group"] = spelled(options["group"])
     return options
-
-
-def option(name: str, value: str | bool | None = None) -> str:
-    """An option as a message names it: for the command line, and for Python."""
-    if value is None:
-        return f"--{name} ({name}=)"
-    if isinstance(value, bool):
-        return f"--{'' if value else 'no-'}{name} ({name}={value})"
-    return f"--{name} {shlex.quote(value)} ({name}={value!r})"

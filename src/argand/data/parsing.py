@@ -7,13 +7,13 @@ from functools import cached_property
 
 import numpy as np
 
-from argand.data.cells import is_word, number, shown
+from argand.data.cells import counted, is_word, number, shown
 from argand.data.dataset import Array
 from argand.data.head import Head
 from argand.data.lines import Block, Line
-from argand.data.options import option
 from argand.data.roles import Roles
-from argand.data.source import Rows, pad
+from argand.data.source import Rows
+from argand.data.stacking import pad
 from argand.errors import InputError
 
 Parsed = tuple[Array, dict[int, Array]]  # the numeric columns, and the others by position
@@ -85,7 +85,7 @@ class RowParser:
                 raise InputError(
                     f"line {lines.numbers[filled.argmax()]} has a value in "
                     f"{self.head.sample.title(column)}, which other rows leave empty. If the rows "
-                    f"are series of unequal length, give {option('ragged', True)}."
+                    f"are series of unequal length, give --ragged."
                 )
 
     def _take(self, values: Array, columns: list[int]) -> Array:
@@ -97,11 +97,11 @@ class RowParser:
         if features == self._numeric:
             return values
         if self.ragged:
-            raise InputError(f"{option('ragged', True)} takes neither I and Q nor a new order.")
+            raise InputError("--ragged takes neither I and Q nor a new order.")
         X = self._take(values, features)
         if parts := self.roles.with_parts(features)[len(features) :]:
             if values.dtype.kind == "c":
-                raise InputError(f"the values are complex already. Give {option('iq', False)}.")
+                raise InputError("the values are complex already. Give --no-iq.")
             X = X.astype(complex)
             paired = np.isin(features, [real for real, _ in self.roles.imaginary])
             X.imag[:, paired] = self._take(values, parts)
@@ -184,9 +184,7 @@ class RowParser:
         cells, width = self.head.dialect.split(line), self.roles.width
         if self.ragged:
             if len(self._numeric) != self._numeric[-1] - self._numeric[0] + 1:
-                raise InputError(
-                    f"with {option('ragged', True)}, features must stand side by side."
-                )
+                raise InputError("with --ragged, features must stand side by side.")
             if len(cells) <= len(self._textual):
                 raise InputError(f"line {line[0]} has no values.")
             return cells
@@ -196,17 +194,17 @@ class RowParser:
             cells.append("")
         if len(cells) != width:
             raise InputError(
-                f"line {line[0]} has {len(cells)} value(s), but other rows have {width}. "
-                f"If the rows are series of unequal length, give {option('ragged', True)}."
+                f"line {line[0]} has {counted(len(cells), 'value')}, but other rows have {width}. "
+                f"If the rows are series of unequal length, give --ragged."
             )
         return cells
 
     def _not_a_number(self, line: Line, column: int, cell: str) -> InputError:
         advice = ""
         if not is_word(cell):
-            advice = f" Give the file's decimal mark with {option('decimal')}."
+            advice = " Give the file's decimal mark with --decimal."
         elif line[0] == 1:
-            advice = f" If this line is a header, give {option('header', True)}."
+            advice = " If this line is a header, give --header."
         place = f"line {line[0]}, {self.head.sample.title(column)}"
         return InputError(f"{place}: {shown(cell.strip())} is not a number.{advice}")
 

@@ -11,17 +11,17 @@ from typing import Any, Unpack
 import numpy as np
 
 from argand.data.captures import cut_rows, window_to_cut
-from argand.data.cells import name_key
+from argand.data.cells import counted, name_key
 from argand.data.checks import check_finite, conform, place_of
 from argand.data.customs import repeating_id
 from argand.data.dataset import Array, Dataset
 from argand.data.formats import read_source
-from argand.data.limits import check_values
 from argand.data.names import CLASS_NAMES
-from argand.data.options import Keywords, option
+from argand.data.options import Keywords
 from argand.data.request import make_request
 from argand.data.schema import Schema
-from argand.data.source import Request, Rows, Source, allocate
+from argand.data.source import Request, Rows, Source
+from argand.data.stacking import join
 from argand.data.streams import blaming
 from argand.data.targets import Target, read_groups, read_target
 from argand.errors import InputError
@@ -35,6 +35,8 @@ def read(
 ) -> Dataset:
     """Read a file or a folder of data. The keywords are those of `ReadOptions`.
 
+    Messages spell a keyword as the command line does: `--no-header` is `header=False`.
+
     Give a training set's `schema` to read another file in the same way: its columns are matched
     by name, its target may be absent, and its labels come out as those of training did.
 
@@ -43,14 +45,14 @@ def read(
     with blaming(path):
         request = make_request(Path(path), schema, options, wants_target=True)
         source = read_source(request)
-        rows = _join(_checked(source))
+        rows = join(_checked(source))
         rows, source = _grouped_by_id(rows, source, request)
         target = _target(rows, source, request)
         task = target.task if target else None
         rows = replace(rows, y=target.y if target else None)
         if window := window_to_cut(rows, source, request):
             if task == "classification":
-                raise InputError(f"{option('window')} cannot cut rows that have classes.")
+                raise InputError("--window cannot cut rows that have classes.")
             rows = cut_rows(rows, window, request.notes)
             source = replace(source, layout="series", window=window)
         dataset = _dataset(replace(rows, groups=_groups(rows, request)), source, request)
@@ -75,7 +77,7 @@ def read_pieces(
         pieces = (replace(rows, y=None, groups=None) for rows in _checked(source))
         for rows in pieces:
             if window := window_to_cut(rows, source, request):
-                rows = cut_rows(_join(itertools.chain([rows], pieces)), window, request.notes)
+                rows = cut_rows(join(itertools.chain([rows], pieces)), window, request.notes)
             yield _dataset(replace(rows, groups=None), source, request)
 
 
@@ -96,33 +98,6 @@ def _checked(source: Source) -> Iterator[Rows]:
         raise InputError("there are no rows of data.")
 
 
-def _join(pieces: Iterator[Rows]) -> Rows:
-    """One `Rows` of all the pieces, which are freed as they are copied."""
-    parts, rest, count = [], [], 0
-    for rows in pieces:
-        count += len(rows.X)
-        check_values((count, *rows.X.shape[1:]))
-        parts.append(rows.X)
-        rest.append(replace(rows, X=np.empty(0)))
-    if len(parts) == 1:
-        return rows
-    X = allocate((count, *max(part.shape[1:] for part in parts)), parts)
-    while parts:
-        part = parts.pop()
-        count -= len(part)
-        room = X[count : count + len(part)]
-        room[..., : part.shape[-1]] = part
-        if part.shape[-1] < X.shape[-1]:
-            room[..., part.shape[-1] :] = np.nan
-    y, groups, lines = (
-        None if getattr(rows, name) is None else np.concatenate([getattr(r, name) for r in rest])
-        for name in ("y", "groups", "lines")
-    )
-    return Rows(
-        X, y, groups, {k: np.concatenate([r.ids[k] for r in rest]) for k in rows.ids}, lines
-    )
-
-
 def _target(rows: Rows, source: Source, request: Request) -> Target | None:
     if rows.y is None or not request.wants_target:
         return None
@@ -138,8 +113,8 @@ def _target(rows: Rows, source: Source, request: Request) -> Target | None:
     )
     if target and not request.trained:
         classes = target.task == "classification"
-        meaning = f"{len(target.classes):,} class(es)" if classes else "a quantity"
-        other = option("task", "regression" if classes else "classification")
+        meaning = counted(len(target.classes), "class") if classes else "a quantity"
+        other = "--task regression" if classes else "--task classification"
         is_open = request.options.task is None and target.labels != "text" and target.y.ndim == 1
         request.notes.append(
             f"The target means {meaning}" + (f"; {other} says otherwise." if is_open else ".")
@@ -165,11 +140,11 @@ def _groups(rows: Rows, request: Request) -> Array | None:
     if rows.groups is not None:
         return read_groups(rows.groups, partial(place_of, rows))
     if request.options.group and request.wants_target:
-        raise InputError(f"this format has nothing that {option('group')} could name.")
+        raise InputError("this format has nothing that --group could name.")
     if request.trained and request.trained.grouped and rows.y is not None:
         raise InputError(
-            f"the training rows came in groups, but these have none. Name them with "
-            f"{option('group')}, or give {option('group', 'none')} if these rows are independent."
+            "the training rows came in groups, but these have none. Name them with "
+            "--group, or give --group none if these rows are independent."
         )
     return None
 

@@ -7,7 +7,7 @@ from argand.data import customs
 from argand.data.cells import listing, name_key, shown
 from argand.data.dataset import Layout
 from argand.data.names import GROUP_NAME, LABEL_NAMES, named_pairs, pair_name, stem
-from argand.data.options import ReadOptions, option
+from argand.data.options import ReadOptions
 from argand.data.sample import Sample
 from argand.errors import InputError
 
@@ -59,9 +59,9 @@ def choose_roles(sample: Sample, options: ReadOptions, notes: list[str], *, ucr:
             )
         free = _without(free, target)
         notes.append(
-            f"The target is {_titles(sample, target)}; {option('target')} names another."
+            f"The target is {_titles(sample, target)}; --target names another."
             if target
-            else f"No column looks like a target; {option('target')} names one."
+            else "No column looks like a target; --target names one."
         )
     if options.group is None and (group := customs.named_group(sample, free, notes)) is not None:
         free.remove(group)
@@ -72,14 +72,15 @@ def choose_roles(sample: Sample, options: ReadOptions, notes: list[str], *, ucr:
     if left_out and not chosen:
         notes.append(
             f"Left out {_titles(sample, left_out)} as an index, a name or a label; "
-            f"{option('features')} lists the columns to use."
+            f"--features lists the columns to use."
         )
     features = chosen or _without(free, left_out)
-    _check_features(sample, features)
+    # With nothing else left, text that seemed to be a name was meant as the input.
+    _check_features(sample, features or [i for i in ids if i in sample.text_columns])
 
     imaginary = _feature_pairs(features, pairs, options.iq)
     if imaginary:
-        notes.append(f"Joined {len(imaginary):,} pair(s) of I and Q columns into complex values.")
+        notes.append("Each pair of I and Q columns is read as one complex value.")
     elif sample.has_names and not chosen:
         _note_features(sample, features, notes)
     if _all_paired(target, pairs):
@@ -120,19 +121,17 @@ def _note_features(sample: Sample, features: list[int], notes: list[str]) -> Non
     counts = Counter(stems.values())
     if sample.names and len(counts) > 1:
         names = [shown(sample.names[i]) for i in sorted(features, key=lambda i: counts[stems[i]])]
-        notes.append(f"The features are {listing(names)}; {option('drop')} leaves some out.")
+        notes.append(f"The features are {listing(names)}; --drop leaves some out.")
 
 
 def _check_features(sample: Sample, features: list[int]) -> None:
     if not features:
-        raise InputError(
-            f"no column is left as a feature. Check {option('target')} and {option('separator')}."
-        )
+        raise InputError("no column is left as a feature. Check --target and --separator.")
     if text := sample.text_columns & set(features):
         raise InputError(
             f"{sample.title(min(text))} holds text, such as {shown(sample.cells(min(text))[0])}, "
-            f"and features are plain numbers. Mend it, or name it in {option('target')}, "
-            f"{option('group')} or {option('drop')}."
+            f"and features are plain numbers. Mend it, or name it in --target, "
+            f"--group or --drop."
         )
 
 
@@ -148,7 +147,5 @@ def _feature_pairs(features: list[int], pairs: dict[int, int], iq: bool | None) 
     if not iq or named:
         return named if iq or _all_paired(features, pairs) else {}
     if len(features) % 2:
-        raise InputError(
-            f"{option('iq', True)} needs pairs, but there are {len(features)} features."
-        )
+        raise InputError(f"--iq needs pairs, but there are {len(features)} features.")
     return dict(zip(features[::2], features[1::2], strict=True))

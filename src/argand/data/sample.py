@@ -7,10 +7,9 @@ from functools import cached_property
 
 from argand.data.cells import is_missing, is_word, listing, name_key, number, shown
 from argand.data.lines import Block, Dialect
-from argand.data.options import option
 from argand.errors import InputError
 
-_CELLS, _FEWEST_ROWS, _MOST_ROWS = 3000, 8, 100
+_CELLS, _FEWEST_ROWS, _MOST_ROWS = 1000, 8, 100
 
 
 @dataclass(frozen=True)
@@ -132,11 +131,9 @@ class Sample:
             return matches[0]
         if matches:
             choices = " or ".join(f"'#{match}'" for match in matches[:4])
-            raise InputError(
-                f"{shown(wanted)} may mean several columns. Give {option(flag)} {choices}."
-            )
+            raise InputError(f"{shown(wanted)} may mean several columns. Give --{flag} {choices}.")
         present = f"they are {listing([shown(n) for n in self.names])}" if self.names else ""
         raise InputError(
-            f"{option(flag)} names no column with {shown(wanted.lstrip('#'))}. Positions run from "
+            f"--{flag} names no column with {shown(wanted.lstrip('#'))}. Positions run from "
             f"0 to {self.width - 1}, and {present or 'the columns have no names'}."
         )

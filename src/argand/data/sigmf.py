@@ -7,10 +7,9 @@ from contextlib import ExitStack
 import numpy as np
 
 from argand.data.captures import note_windows, window_for
-from argand.data.cells import listing, shown
+from argand.data.cells import counted, listing, shown
 from argand.data.dataset import Array
 from argand.data.limits import PIECE_VALUES, check_expansion
-from argand.data.options import option
 from argand.data.recordings import Annotation, Recording, open_recordings
 from argand.data.source import Request, Rows, Source
 from argand.errors import InputError
@@ -56,16 +55,14 @@ def _label_key(recordings: list[Recording], request: Request) -> str | None:
         keys = [key for key in (wanted, f"core:{wanted}") if key in present]
         if more or not keys:
             raise InputError(
-                f"{option('target')} must name one key of the annotations. "
+                f"--target must name one key of the annotations. "
                 f"They have {listing([shown(key) for key in sorted(present)]) or 'none'}."
             )
         return keys[0]
     wanted_keys = trained.target_names if trained and trained.format == "sigmf" else _LABEL_KEYS
     key = next((key for key in wanted_keys if key in present), None)
     if key:
-        request.notes.append(
-            f"The labels are the annotations' {key}; {option('target')} names another key."
-        )
+        request.notes.append(f"The labels are the annotations' {key}; --target names another key.")
     else:
         request.notes.append("No annotation has a label.")
     return key
@@ -88,9 +85,14 @@ def _stretches(recordings: list[Recording], key: str | None, notes: list[str]) -
     if not stretches:
         raise InputError(f"no annotation has a value for {key}.")
     if key:
-        total = sum(len(recording.annotations) or 1 for recording in recordings)
-        if unlabelled := total - sum(len(chosen) for _, chosen in stretches):
-            notes.append(f"Left out {unlabelled:,} annotation(s) or recording(s) with no label.")
+        annotations = sum(len(recording.annotations) for recording in recordings)
+        unlabelled = {
+            "annotation": annotations - sum(len(chosen) for _, chosen in stretches),
+            "recording": len(recordings) - len(stretches),
+        }
+        notes += [
+            f"Left out {counted(n, what)} with no label." for what, n in unlabelled.items() if n
+        ]
     return stretches
 
 
@@ -106,12 +108,13 @@ def _note(request: Request, stretches: Stretches, window: int, *, labelled: bool
         if len(stretches) == len(stretches[0][1]) == 1:
             note_windows(request, stretches[0][1][0].count, window)
         return
-    request.notes.append(f"A row is a window of {window:,} samples; {option('window')} sets that.")
+    request.notes.append(f"A row is a window of {window:,} samples; --window sets that.")
     if request.options.group in (None, "recording"):
         request.notes.append(
-            f"Windows of one recording share its radio and its channel, so the {len(stretches):,} "
-            f"recording(s) are what is independent. If each burst is an independent draw of what "
-            f"the model will meet, say so with {option('group', 'annotation')}."
+            "Windows of one recording share its radio and its channel, so each recording counts as "
+            f"one independent draw, and here there {'is' if len(stretches) == 1 else 'are'} "
+            f"{len(stretches):,}. If each burst is an independent draw of what the model will "
+            "meet, say so with --group annotation."
         )
 
 
@@ -130,7 +133,7 @@ def _groups(recording: Recording, chosen: list[Annotation], unit: str) -> list[s
         return groups
     if absent := [one.start for one in chosen if one.fields.get(unit) is None]:
         raise InputError(
-            f"the annotation at sample {absent[0]:,} has no key {shown(unit)}. {option('group')} "
+            f"the annotation at sample {absent[0]:,} has no key {shown(unit)}. --group "
             'takes a key, "recording", "capture" or "annotation".'
         )
     return [str(one.fields[unit]) for one in chosen]

@@ -1,6 +1,6 @@
 """What the reader of each format takes, and what it gives."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from argand.data.dataset import Array, Layout
-from argand.data.limits import check_expansion, check_values
 from argand.data.options import ReadOptions, Task
 from argand.data.roles import Roles
 from argand.data.schema import Schema
@@ -44,26 +43,6 @@ class Source:
     decimal: str | None = "."
     roles: Roles | None = None
     window: int | None = None  # if the reader cut its rows from a long signal
-
-
-def pad(series: Sequence[Array], length: int | None = None) -> Array:
-    """Stack series along a new first axis, with NaN after the end of the shorter ones."""
-    length = length or max(one.shape[-1] for one in series)
-    shape = (len(series), *series[0].shape[:-1], length)
-    stacked = allocate(shape, series)
-    for row, one in zip(stacked, series, strict=True):
-        row[..., : one.shape[-1]] = one
-        row[..., one.shape[-1] :] = np.nan
-    return stacked
-
-
-def allocate(shape: tuple[int, ...], parts: Sequence[Array]) -> Array:
-    """Room for `parts`, unless one long row would make it nearly all padding."""
-    check_values(shape)
-    dtype = np.result_type(*{part.dtype for part in parts})
-    size = int(np.prod(shape)) * dtype.itemsize
-    check_expansion(sum(part.nbytes for part in parts), size, "cut its longest series shorter")
-    return np.empty(shape, dtype)
 
 
 def as_floats(values: Array) -> Array:

@@ -6,13 +6,14 @@ import re
 import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from argand.data.cells import TRUTH, is_missing, number, shown
 from argand.data.dataset import Array
 from argand.data.limits import check_expansion
-from argand.data.options import Task, option
+from argand.data.options import Task
 from argand.data.schema import LabelKind, Schema
 from argand.errors import InputError
 
@@ -84,7 +85,7 @@ def read_target(
     if task == "regression":
         return Target(raw.astype(complex if raw.dtype.kind == "c" else float), task)
     if raw.ndim > 1:
-        raise InputError(f"classes take one column, but the {option('target')} has several.")
+        raise InputError("classes take one column, but the --target has several.")
     return _classes(raw, trained)
 
 
@@ -97,7 +98,7 @@ def read_groups(raw: Array, place: Place) -> Array:
         if text.lower() in ("", "nan"):
             raise InputError(f"{place(cells.index(cell))}: the group is missing.")
         spellings[cell] = re.sub(r"^([+-]?\d+)[.,]0+$", r"\1", _composed(text))
-    return _text_array([spellings[cell] for cell in cells])
+    return _respelled(cells, spellings)
 
 
 def _is_whole(values: Array) -> bool:
@@ -110,11 +111,17 @@ def _composed(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip().replace("\xa0", " "))
 
 
-def _text_array(texts: list[str]) -> Array:
+def _respelled(cells: list[Any], spellings: dict[Any, str]) -> Array:
+    texts = list(spellings.values())
     # NumPy gives every string the room of the longest.
-    lengths = [len(text) + 1 for text in texts]
-    check_expansion(sum(lengths), 4 * max(lengths) * len(texts), "shorten its longest label")
-    return np.array(texts, dtype=str)
+    size = 4 * max(map(len, texts)) * len(cells)
+    check_expansion(sum(map(len, texts)) + 8 * len(cells), size, "shorten its longest label")
+    return _looked_up(cells, spellings)
+
+
+def _looked_up(cells: list[Any], values: dict[Any, Any]) -> Array:
+    codes = {cell: k for k, cell in enumerate(values)}
+    return np.array(list(values.values())).take(np.fromiter(map(codes.get, cells), np.intp))
 
 
 def _all_blank(cells: Array, trained: Schema) -> bool:
@@ -146,26 +153,25 @@ def _from_text(
         if words and task is None and len(numbers) >= 2:
             rare = 10 * sum(values[cell] is None for cell in cells) <= len(cells)
             if rare or not means_classes(np.array(numbers * 2)):
-                advice = f"If it is a class, give {option('task', 'classification')}."
+                advice = "If it is a class, give --task classification."
                 cause = f"the target {shown(words[0])} is not a number, as others are. {advice}"
                 raise refuse(words[0], cause)
     if as_text:
         for cell in values:
             if not cell.strip():
                 raise refuse(cell, "the target is missing.")
-        spellings = {cell: _composed(cell) for cell in values}
-        return _text_array([spellings[cell] for cell in cells])
+        return _respelled(cells, {cell: _composed(cell) for cell in values})
     if words:
         raise refuse(words[0], f"the target {shown(words[0])} is not a number.")
     for cell, value in values.items():
         if value is not None and not cmath.isfinite(value):
-            advice = f" If it is a class, give {option('task', 'classification')}."
+            advice = " If it is a class, give --task classification."
             is_gap = cell.lower() in ("", "nan", "?") or not is_missing(cell) or task
             raise refuse(
                 cell,
                 f"the target is missing or infinite ({shown(cell)}).{'' if is_gap else advice}",
             )
-    return np.array([values[cell] for cell in cells]).reshape(raw.shape)
+    return _looked_up(cells, values).reshape(raw.shape)
 
 
 def _classes(y: Array, trained: Schema | None) -> Target:
@@ -176,7 +182,8 @@ def _classes(y: Array, trained: Schema | None) -> Target:
     if kind == "whole":
         y = y.astype(np.int64)
         return Target(y, "classification", kind, np.unique(y).tolist())
-    values, codes = np.unique(y, return_inverse=True)
+    values = np.unique(y)
+    codes = np.searchsorted(values, y)
     if kind == "fraction":
         return Target(
             values.astype(float).astype(str)[codes], "classification", kind, values.tolist()

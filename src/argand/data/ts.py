@@ -2,15 +2,16 @@
 
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
-from argand.data.cells import number, shown
+from argand.data.cells import counted, number, shown
 from argand.data.dataset import Array
 from argand.data.lines import Dialect, Line, line_blocks
 from argand.data.options import Task
-from argand.data.source import Request, Rows, Source, pad
+from argand.data.source import Request, Rows, Source
+from argand.data.stacking import pad
 from argand.errors import InputError
 
 _STAMPED = re.compile(r"\([^(),]*,([^(),]*)\)")  # (time,value)
@@ -28,7 +29,7 @@ def read_ts(request: Request) -> Source:
         task = "regression"
     if "@timestamps" in stated:
         request.notes.append("The time stamps are left out: values count as evenly spaced.")
-    length = tags.get("@serieslength", [""])[:1] if "@equallength" in stated else []
+    length = "".join(tags.get("@serieslength", []))[:18] if "@equallength" in stated else ""
 
     def rows(block: list[Line]) -> Rows:
         series, labels = [], []
@@ -38,13 +39,8 @@ def read_ts(request: Request) -> Source:
                 if len(channels) < 2:
                     raise InputError(f"line {place} has no label after a colon.")
                 labels.append(channels.pop().strip())
-            series.append(parse_channels(place, channels))
-            if length and length[0].isdecimal() and str(series[-1].shape[1]) != length[0]:
-                raise InputError(
-                    f"line {place} has {series[-1].shape[1]} values in a channel, "
-                    f"but @seriesLength says {shown(length[0])}."
-                )
-        return series_rows(block, series, labels)
+            series.append(channels)
+        return series_rows(block, series, labels, int(length) if length.isdecimal() else None)
 
     return Source(map(rows, blocks), "series", task)
 
@@ -66,28 +62,47 @@ def declarations(request: Request) -> tuple[list[Line], Iterator[list[Line]]]:
     raise InputError("the line @data is missing.")
 
 
-def parse_channels(place: int, channels: Sequence[str]) -> Array:
-    """One row as (channels, length), from the comma-separated values of each channel."""
-    if all(channel.strip() for channel in channels):
-        try:
-            return np.loadtxt(channels, delimiter=",", comments=None, ndmin=2)
-        except ValueError:
-            pass  # gaps, complex values, channels of unequal length, or a fault to name
-    parsed = []
-    for channel in channels:
-        cells = Dialect(",").split((place, channel))
-        values = [number(cell) for cell in cells]
-        if None in values:
-            raise InputError(f"line {place}: {shown(cells[values.index(None)])} is not a number.")
-        parsed.append(np.array(values))
-    return pad(parsed)
-
-
-def series_rows(block: list[Line], series: list[Array], labels: list[str]) -> Rows:
-    for (place, _), one in zip(block, series, strict=True):
-        if len(one) != len(series[0]):
+def series_rows(
+    block: list[Line], series: list[list[str]], labels: list[str], length: int | None = None
+) -> Rows:
+    """Rows from the text of their channels, each of which is values between commas."""
+    places = [place for place, _ in block]
+    for place, channels in zip(places, series, strict=True):
+        if len(channels) != len(series[0]):
             raise InputError(
-                f"line {place} has {len(one)} channel(s), but earlier rows have {len(series[0])}."
+                f"line {place} has {counted(len(channels), 'channel')}, "
+                f"but others have {len(series[0])}."
             )
-    y = np.array(labels, dtype=object) if labels else None
-    return Rows(pad(series), y, lines=np.array([place for place, _ in block]))
+    bulk = _tidy([channel for channels in series for channel in channels])
+    if bulk is not None and length in (None, bulk.shape[1]):
+        X = bulk.reshape(len(series), len(series[0]), -1)
+    else:
+        X = pad([_row(*line, length) for line in zip(places, series, strict=True)])
+    return Rows(X, np.array(labels, dtype=object) if labels else None, lines=np.array(places))
+
+
+def _tidy(channels: list[str]) -> Array | None:
+    """None where there are gaps, complex values, unequal lengths, or a fault to name."""
+    if not all(map(str.strip, channels)):
+        return None
+    try:
+        return np.loadtxt(channels, delimiter=",", comments=None, ndmin=2)
+    except ValueError:
+        return None
+
+
+def _row(place: int, channels: list[str], length: int | None) -> Array:
+    row = _tidy(channels)
+    if row is None:
+        row = pad([_channel(place, channel) for channel in channels])
+    if length not in (None, row.shape[1]):
+        raise InputError(f"line {place} has {row.shape[1]} values, but @seriesLength is {length}.")
+    return row
+
+
+def _channel(place: int, text: str) -> Array:
+    cells = Dialect(",").split((place, text))
+    values = [number(cell) for cell in cells]
+    if None in values:
+        raise InputError(f"line {place}: {shown(cells[values.index(None)])} is not a number.")
+    return np.array(values)
