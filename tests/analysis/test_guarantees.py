@@ -90,6 +90,7 @@ def test_a_cosnet_gets_its_own_bounds():
     net, (X, y) = models.CosNet(4, 2, (8, 4)), sample()
     certified, *_, own = bounds_of(net, X, y, module=net)
     phi = analyze(net, X).certified.layers[0]
+    assert certified.delta == 0.05
     assert (phi.lipschitz, phi.output_norm) == (0.25, 1)
     assert certified.value < math.inf and own.name.startswith("Xue") and own.value < math.inf
 

@@ -45,7 +45,7 @@ def error_bounds(
     chances = np.exp(scores - scores.max(axis=1, keepdims=True))
     losses = np.linalg.norm(chances / chances.sum(axis=1, keepdims=True) - is_label, axis=1)
     certified = _certified(
-        analysis, X, y, groups, lambda net: bounds.margin_bound(net, margins, classes, delta)
+        analysis, X, y, groups, delta, lambda net, d: bounds.margin_bound(net, margins, classes, d)
     )
     about = "the mean distance from the softmax to the one-hot label"
     printed = _published(analysis, X, float(losses.mean()), math.sqrt(2), delta, module, head=0.5)
@@ -68,9 +68,14 @@ def loss_bounds(
     if predicted.size != y.size:
         raise InputError(f"outputs have shape {predicted.shape}, and targets {y.shape}.")
     errors = predicted.reshape(len(X), -1).astype(complex) - y.reshape(len(X), -1)
-    losses = np.linalg.norm(errors, axis=1)
+    losses = np.hypot.reduce(np.abs(errors), axis=1)
     certified = _certified(
-        analysis, X, y, groups, lambda net: bounds.regression_bound(net, losses, loss_bound, delta)
+        analysis,
+        X,
+        y,
+        groups,
+        delta,
+        lambda net, d: bounds.regression_bound(net, losses, loss_bound, d),
     )
     risk = float(np.minimum(losses, loss_bound).mean())
     return [certified, *_published(analysis, X, risk, loss_bound, delta, module, head=1.0)]
@@ -94,16 +99,22 @@ def _certified(
     X: NDArray[Any],
     y: NDArray[Any],
     groups: ArrayLike | None,
-    formula: Callable[[Network], Bound],
+    delta: float,
+    formula: Callable[[Network, float], Bound],
 ) -> Bound:
     gap = analysis.certified.gap or _gap_in_rows(X)
     if gap is None and bounds.weigh_evidence(X, y, groups).count < len(X):
         gap = "some rows are copies or come in groups, and the theorem needs independent rows"
     if gap:
-        return _withheld(formula(_stand_in(len(X))), gap)
-    bound = formula(_network(analysis, analysis.certified, X))
+        return _withheld(formula(_stand_in(len(X)), delta), gap)
+    # A CosNet's width may be chosen on the rows, so each width w of Φ gets 1/(w(w + 1)) of δ.
+    bounds.check_delta(delta)
+    pairs = zip(analysis.layers, analysis.certified.layers, strict=True)
+    widths = [layer.outputs for layer, norms in pairs if norms.output_norm is not None]
+    share = math.prod(1 / (width * (width + 1)) for width in widths)
+    bound = formula(_network(analysis, analysis.certified, X), share * delta)
     plain = "plain numbers in the module's code were not fitted to the rows; its tensors may be"
-    return replace(bound, assumptions=(*bound.assumptions, plain))
+    return replace(bound, delta=delta, assumptions=(*bound.assumptions, plain))
 
 
 def _published(

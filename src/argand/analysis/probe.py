@@ -61,8 +61,8 @@ def checked_trace(module: nn.Module, batch: Tensor) -> Trace:
         a, b = output.tensor, repeat.tensor
         if a.shape[:1] != (SAMPLES,) or not _alike(a[0], b[0], 1e-3):
             raise InputError(
-                f"{name} must give one output row for each input row, from that row alone, even "
-                f"in eval mode. Check that the first axis of inputs is the batch."
+                f"{name} must give one output row for each input row, from that row alone and "
+                f"with nothing random in eval mode. The first axis of inputs must be the batch."
             )
     return first
 

@@ -11,7 +11,9 @@ of any m positions of G/φ, and an axis just longer than m already shows each su
 
 import functools
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -24,6 +26,8 @@ from argand.norms.axis import Axis
 from argand.norms.linear import LinearMap
 
 Indices = NDArray[np.intp]
+
+_PIECE_ENTRIES = 2**19
 
 
 @dataclass(frozen=True)
@@ -47,8 +51,8 @@ class BandedGram:
         self.kernel = operator.kernel.transpose(1, 2) if on_outputs else operator.kernel
         self.overlaps = [_overlaps(axis, window, on_outputs) for axis, window in cuts]
         order = _band_order(self.overlaps)
-        self.rows = order[np.ix_(*(overlap.rows for overlap in self.overlaps))].ravel()
-        self.columns = order[np.ix_(*(overlap.columns for overlap in self.overlaps))].ravel()
+        self.rows = order[np.ix_(*(overlap.rows for overlap in self.overlaps))]
+        self.columns = order[np.ix_(*(overlap.columns for overlap in self.overlaps))]
         channels = self.kernel.shape[2]
         self.size = order.size * channels
         self.band = (int((self.rows - self.columns).max(initial=0)) + 1) * channels
@@ -68,40 +72,59 @@ class BandedGram:
         return all(self._is_definite(norm**2, kernel) for kernel in self.kernel)
 
     def _is_definite(self, level: float, kernel: torch.Tensor) -> bool:
+        channels = kernel.shape[1]
+        # LAPACK keeps entry (i, j) of the lower triangle at [j, i − j]. `blocks[q, p − q]` is a
+        # view of the channels × channels block that couples positions p and q.
+        stored = np.zeros((self.size, self.band), kernel.numpy().dtype)
+        steps = channels * self.band, channels, 1, self.band - 1
+        blocks = np.lib.stride_tricks.as_strided(
+            stored,
+            (self.size // channels, self.band // channels, channels, channels),
+            [stored.itemsize * step for step in steps],
+        )
+        i, j = np.tril_indices(channels)
+        for rows, columns, values in self._blocks(kernel):
+            below, on = rows > columns, rows == columns
+            blocks[columns[below], (rows - columns)[below]] = -values[below]
+            blocks[columns[on, None], 0, i, j] = -values[on][:, i, j]
+        stored[:, 0] += level
+        factorise = get_lapack_funcs("pbtrf", (stored,))
+        return bool(factorise(stored.T, lower=True, overwrite_ab=True)[1] == 0)
+
+    def _blocks(self, kernel: torch.Tensor) -> Iterator[tuple[Indices, Indices, NDArray[Any]]]:
+        """G in pieces: the two positions of each block, and its channels × channels entries."""
         _, channels, *taps = kernel.shape
         flat = kernel.movedim(1, -1).flatten(1)
         products = (flat.mH @ flat).view(*taps, channels, *taps, channels)
         paired = [dim + side for dim in range(len(taps) + 1) for side in (0, len(taps) + 1)]
-        blocks = products.permute(paired).reshape(*(t * t for t in taps), -1).numpy()
-        for dim, overlap in enumerate(self.overlaps):
-            moved = np.moveaxis(blocks, dim, 0)
-            summed = overlap.weights @ moved.reshape(len(moved), -1)
-            blocks = np.moveaxis(summed.reshape(-1, *moved.shape[1:]), 0, dim)
-        lower = self.rows >= self.columns
-        blocks = blocks.reshape(-1, channels, channels)[lower]
-        # LAPACK keeps entry (i, j) at [j, i − j]. Entries above the diagonal land in a margin.
-        padded = np.zeros((self.size // channels, channels, channels + self.band), blocks.dtype)
-        columns, offsets = self.columns[lower], (self.rows - self.columns)[lower] * channels
-        stored = padded.reshape(self.size, -1)
-        width = stored.shape[1]
-        skewed = np.lib.stride_tricks.as_strided(
-            padded,
-            (len(padded), self.band // channels, channels, channels),
-            [padded.itemsize * n for n in (channels * width, channels, 1, width - 1)],
-        )
-        blocks[offsets == 0] = np.tril(blocks[offsets == 0])
-        skewed[columns, offsets // channels] = -blocks
-        stored[:, 0] += level
-        factorise = get_lapack_funcs("pbtrf", (stored,))
-        return bool(factorise(stored.T, lower=True, overwrite_ab=True)[1] == 0)
+        values = products.permute(paired).reshape(*(t * t for t in taps), -1).numpy()
+        for dim, overlap in enumerate(self.overlaps[1:], 1):
+            moved = np.moveaxis(values, dim, 0)
+            summed = _real_times(overlap.weights, moved.reshape(len(moved), -1))
+            values = np.moveaxis(summed.reshape(-1, *moved.shape[1:]), 0, dim)
+        values, weights = values.reshape(len(values), -1), self.overlaps[0].weights
+        count = _PIECE_ENTRIES // values.shape[1] + 1
+        for start in range(0, len(self.rows), count):
+            piece = slice(start, start + count)
+            entries = _real_times(weights[piece], values).reshape(-1, channels, channels)
+            yield self.rows[piece].ravel(), self.columns[piece].ravel(), entries
+
+
+def _real_times(weights: sparse.csr_array, values: NDArray[Any]) -> NDArray[Any]:
+    # SciPy would make the weights complex, and do four times the work.
+    product: NDArray[Any] = weights @ np.ascontiguousarray(values).view(np.float64)
+    return product.view(values.dtype)
 
 
 def _shortened(axis: Axis, windows: int) -> tuple[Axis, int | None]:
     """The axis with its middle removed, and the window's length in outputs if it was."""
     coupled = axis.span if axis.pads_zeros else max(axis.span, 2 * axis.padding + 1)
     window = math.ceil(windows * max(coupled / axis.stride, 1))
-    border = max(axis.span, axis.padding + 1) + axis.stride
-    removed = min(axis.size - 2 * border, axis.outputs * axis.stride) // axis.stride - window
+    # A whole window must still fit between the positions that feel either end, on both sides of A.
+    inputs = max(axis.span - 1, axis.padding + 1) + max(0, -axis.before, -axis.after)
+    plain_inputs = (axis.size - 2 * inputs - (axis.stride - 1)) // axis.stride
+    plain_outputs = axis.outputs - 2 * math.ceil(axis.padding / axis.stride)
+    removed = min(plain_inputs, plain_outputs) - window
     if removed <= window / 4:
         return axis, None
     size, outputs = axis.size - removed * axis.stride, axis.outputs - removed

@@ -45,13 +45,9 @@ class Symbol:
         """`(F, axes)` frequencies to `(F, groups, out, in)` responses."""
         if len(self.delays) == 1:
             return self.taps.reshape(self.block_shape).expand(len(frequencies), -1, -1, -1)
-        waves = torch.exp(1j * (frequencies.to(self.delays) @ self.delays.T))
+        angles = frequencies.to(self.delays) @ self.delays.T
+        waves = torch.complex(angles.cos(), angles.sin())
         return (waves.to(self.taps.dtype) @ self.taps).unflatten(1, self.block_shape)
-
-    def grams(self, frequencies: Tensor) -> Tensor:
-        """The smaller of KK* and K*K at each frequency."""
-        blocks = self(frequencies)
-        return blocks @ blocks.mH if blocks.shape[2] <= blocks.shape[3] else blocks.mH @ blocks
 
     def heights(self, frequencies: Tensor, floor: float = 0.0, drop: float = 0.0) -> Tensor:
         """The responses' norms, with 0 for some that are under `floor` or `drop` below the top.
@@ -59,21 +55,40 @@ class Symbol:
         A Cholesky factorisation shows that a norm is below a level at a fraction of the cost of
         finding it, so eigenvalues are taken of few matrices.
         """
-        found, level = [], floor**2
+        found, level = [], floor
         for chunk in frequencies.split(max(_CHUNK_ENTRIES // self.block_shape.numel(), 1)):
-            negated = self.grams(chunk).flatten(0, 1).neg_()
-            squares, places = torch.zeros(len(negated)).double(), torch.arange(len(negated))
-            # A sample goes first, to raise the level for the rest.
-            sampled = (places % _SAMPLING == 0) & (level == 0)
-            for left in filter(len, (places[sampled], places[~sampled])):
-                if level > 0:
-                    slack = negated[left]
-                    slack.diagonal(dim1=1, dim2=2).add_(level)
-                    left = left[torch.linalg.cholesky_ex(slack).info > 0]
-                squares[left] = -torch.linalg.eigvalsh(negated[left])[:, 0].double()
-                level = max(level, float(squares.max()) * (1 - drop) ** 2)
-            found.append(squares.view(len(chunk), -1).amax(1))
-        return torch.cat(found).clamp(min=0).sqrt()
+            blocks = self(chunk).flatten(0, 1)
+            blocks = blocks if blocks.shape[1] <= blocks.shape[2] else blocks.mT
+            norms = torch.zeros(len(blocks), dtype=torch.float64)
+            if level == 0:  # a sample sets a level for the rest
+                norms[::_SAMPLING] = _norms(blocks[::_SAMPLING])
+                level = float(norms.max()) * (1 - drop)
+            if (unknown := norms == 0).any():
+                unknown &= ~_is_below(blocks, level, quickly=len(frequencies) > 1)
+                norms[unknown] = _norms(blocks[unknown])
+                level = max(level, float(norms.max()) * (1 - drop))
+            found.append(norms.view(len(chunk), -1).amax(1))
+        return torch.cat(found)
+
+
+def _norms(blocks: Tensor) -> Tensor:
+    squares: Tensor = torch.linalg.eigvalsh(blocks @ blocks.mH)[:, -1]
+    return squares.clamp(min=0).sqrt()
+
+
+def _is_below(blocks: Tensor, level: float, quickly: bool) -> Tensor:
+    """True only for wide blocks whose norm is below `level`. `quickly` may miss close ones."""
+    _, rows, columns = blocks.shape
+    # Rounding in the product and in the factorisation moves no eigenvalue by more than this.
+    margin = rows * (rows + columns + 8) * torch.finfo(torch.float32).eps
+    blocks = blocks * (1 / (level or 1))
+    if quickly and margin < 0.02:
+        blocks = blocks.to(torch.complex64 if blocks.is_complex() else torch.float32)
+    else:
+        margin = 0.0
+    diagonal = (1 - margin) * torch.eye(rows, dtype=blocks.dtype)
+    factors = torch.linalg.cholesky_ex(torch.baddbmm(diagonal, blocks, blocks.mH, alpha=-1))
+    return torch.as_tensor(factors.info == 0) & (level > 0)
 
 
 def mesh(steps: Sequence[Tensor]) -> Tensor:
@@ -115,7 +130,7 @@ def survey(
         longest = int(np.argmax(counts))
         steps[longest] = steps[longest][: counts[longest] // 2 + 1]
     frequencies = mesh(steps)
-    drop = loss and loss + grid_drop(axes, counts)
+    drop = loss and max(loss, grid_drop(axes, counts))
     heights = symbol.heights(frequencies, floor / excess, drop)
     return Survey(symbol, counts, frequencies, heights, max(excess * float(heights.max()), floor))
 

@@ -41,19 +41,21 @@ def peak_waves(operator: LinearMap, found: Survey, generator: Generator) -> Tens
     axes, loss, drop = operator.axes, border_loss(operator), grid_drop(operator.axes, found.counts)
     step = torch.tensor([2 * math.pi / count * (count > 1) for count in found.counts])
     around = mesh([torch.arange(-1, 2) if count > 1 else torch.zeros(1) for count in found.counts])
-    peaks = _summits(found.frequencies, found.heights, 1.5 * step, drop + loss)
-    # On a small input the window is wide enough in frequency to cover a miss of half a step.
-    enough, moved = loss / 2 if loss > 5e-3 else 1e-5, False
+    peaks = _summits(found.frequencies, found.heights, 1.5 * step, max(drop, loss))
+    # On a small input the window is wide in frequency, so the peak need not be met closely.
+    enough, moved = loss / 4 if loss > 5e-3 else max(loss / 16, 1e-5), False
     for _ in range(_MAX_MOVES):
         if not moved:  # otherwise a peak may lie further along a ridge
             if drop <= enough:
                 break
             step, drop = step / 3, drop / 9
         tried = peaks[:, None] + step * around
-        heights = found.symbol.heights(tried.flatten(0, 1), drop=drop + loss).view(len(peaks), -1)
+        heights = found.symbol.heights(tried.flatten(0, 1), drop=max(drop, loss)).view(
+            len(peaks), -1
+        )
         moved = bool((heights.amax(1) > heights[:, len(around) // 2] * (1 + enough / 4)).any())
         heights, best = heights.max(1)
-        peaks = _summits(tried[torch.arange(len(peaks)), best], heights, step / 2, drop + loss)
+        peaks = _summits(tried[torch.arange(len(peaks)), best], heights, step / 2, max(drop, loss))
     windows = [
         torch.linspace(0, math.pi, a.outputs + 2)[1:-1].sin() if a.reach else torch.ones(a.outputs)
         for a in axes
