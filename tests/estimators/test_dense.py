@@ -73,6 +73,7 @@ def test_stray_values_do_not_hide_their_column(count, value):
     X[:count, 0] = value
     model = CosNetRegressor(epochs=20, random_state=0).fit(X[:150], y[:150])
     assert model.score(X[150:], y[150:]) > 0.9
+    assert model.predict([[value, 1]]) == model.predict([[2 * value, 1]])
 
 
 def test_single_precision_gives_nearly_the_same_model(hasty):

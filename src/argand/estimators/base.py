@@ -41,6 +41,7 @@ class ModuleEstimator(BaseEstimator):  # type: ignore[misc]
     device: str | None
     module_: nn.Module
     n_outputs_: int  # the width of the module's real output
+    _rows_at_once = 1024  # the most that one call of the module predicts
 
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from the rows of `X` and their targets `y`."""
@@ -77,7 +78,9 @@ class ModuleEstimator(BaseEstimator):  # type: ignore[misc]
         device = next(self.module_.parameters()).device
         outputs = np.empty((len(rows), self.n_outputs_))
         with torch.no_grad():
-            for piece in track(pieces(rows, min(1 << 19, 1024 * rows[0].size)), "Predicting"):
+            for piece in track(
+                pieces(rows, min(1 << 19, self._rows_at_once * rows[0].size)), "Predicting"
+            ):
                 outputs[piece] = self.module_(as_tensor(rows[piece]).to(device)).cpu().numpy()
         return outputs
 

@@ -5,7 +5,7 @@ import numpy as np
 from argand.estimators.scaling import Scaling
 from argand.estimators.validation import Array
 
-FAR = 30.0  # deviations; values are clipped here wherever they would swamp a gradient
+FAR = 30.0  # deviations; values are clipped here, since farther ones would swamp a gradient
 
 
 def column_scaling(rows: Array) -> Scaling:
@@ -23,7 +23,7 @@ def column_scaling(rows: Array) -> Scaling:
     bulk = _quantile(distances, 0.99) / 2.6  # the deviation, if the values were normal
     stray = (bulk > 0) & (bulk < plain.scale / 10)
     scale = np.maximum(plain.scale, np.where(bulk > 0, bulk / 2, np.nanmax(distances, 0) / 6))
-    return Scaling(np.where(stray, median, plain.center), np.where(stray, bulk, scale))
+    return Scaling(np.where(stray, median, plain.center), np.where(stray, bulk, scale), FAR)
 
 
 def _quantile(values: Array, level: float) -> Array:

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from argand.errors import InputError
 from argand.estimators.base import Classifier, Regressor, seeded
-from argand.estimators.columns import FAR, column_scaling
+from argand.estimators.columns import column_scaling
 from argand.estimators.gradient import task_loss
 from argand.estimators.scaling import as_tensor
 from argand.estimators.spectrum import Spectrum, learn_spectrum
@@ -26,6 +26,8 @@ STEPS, FEWEST_EPOCHS = 1500, 20  # what `epochs=None` allows at least
 
 
 class _Dense(StreamingEstimator):
+    _rows_at_once = 64  # each has thousands of angles, which should stay in the cache
+
     def __init__(
         self,
         *,
@@ -47,15 +49,14 @@ class _Dense(StreamingEstimator):
         scaling = column_scaling(rows)
         x = real_channels(scaling.apply(rows), -1).to(self._device)
         targets = targets.to(self._device)
-        near = x.clamp(-FAR, FAR)
-        spectrum = learn_spectrum(near, targets)
-        frequencies, amplitudes = spectrum.draw(_frequency_count(*x.shape), near)
+        spectrum = learn_spectrum(x, targets)
+        frequencies, amplitudes = spectrum.draw(_frequency_count(*x.shape), x)
         with seeded(self._order_seed):  # a resumed run must hold back the same rows
             waves, ridge = solve_waves(frequencies, amplitudes, spectrum.noise.item(), x, targets)
         self.trained_share_, self.history_ = 0.0, []
         if self.epochs != 0 and len(x) >= FEWEST_ROWS:
             held, solved = ridge.rows[: len(x) // 8], ridge.held_out[: len(x) // 8]
-            network = self._train_frequencies(spectrum, near, targets, held)
+            network = self._train_frequencies(spectrum, x, targets, held)
             self.trained_share_ = share = _share(solved, network(x[held]).detach(), targets[held])
             if share:
                 trained = share * Waves.of(network)

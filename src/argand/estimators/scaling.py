@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from argand.estimators.validation import Array
-from argand.models.scaled import Scaled, standardize
+from argand.models.scaled import LIMIT, Scaled, standardize
 
 _PIECE = 1 << 21  # values handled at once
 
@@ -29,6 +29,7 @@ def as_tensor(rows: Array) -> Tensor:
 class Scaling:
     center: Array  # broadcasts against one row
     scale: Array  # positive, even where the values are constant
+    limit: float = LIMIT  # in units of `scale`; values are clipped there
 
     @classmethod
     def of(cls, rows: Array, *, per_channel: bool = False, centered: bool = True) -> Self:
@@ -52,13 +53,17 @@ class Scaling:
         dtype = torch.complex64 if np.iscomplexobj(rows) else torch.float32
         result = torch.empty(rows.shape, dtype=dtype)
         for piece in pieces(rows):
-            result[piece] = standardize(as_tensor(rows[piece]), center, scale, torch.float32)
+            result[piece] = standardize(
+                as_tensor(rows[piece]), center, scale, torch.float32, self.limit
+            )
         return result
 
     def wrap(self, network: nn.Module, row_shape: tuple[int, ...], outputs: int) -> Scaled:
         """`network` behind this scaling."""
         center = as_tensor(self.center)
-        module = Scaled(network, row_shape, self.scale.shape, outputs, center.is_complex())
+        module = Scaled(
+            network, row_shape, self.scale.shape, outputs, center.is_complex(), self.limit
+        )
         module.center.copy_(torch.view_as_real(center) if center.is_complex() else center)
         module.scale.copy_(as_tensor(self.scale))
         return module

@@ -9,7 +9,7 @@ from sklearn.utils import check_consistent_length
 from torch import Tensor, nn
 
 from argand.estimators.base import seeded
-from argand.estimators.columns import FAR, column_scaling
+from argand.estimators.columns import column_scaling
 from argand.estimators.gradient import GradientEstimator, task_loss
 from argand.estimators.repeats import SeenRows
 from argand.estimators.scaling import Scaling
@@ -86,7 +86,7 @@ class StreamingEstimator(GradientEstimator):
         if self.base_ is not None:
             precision = next(self.base_.parameters()).dtype
             offsets = outputs(self.base_.to(device), x.to(torch.promote_types(x.dtype, precision)))
-        x = real_channels(x, -1).clamp(-FAR, FAR)
+        x = real_channels(x, -1)
         x, targets, offsets = x.to(device), targets.to(device), offsets.to(device)
         if self.learner_ is None:
             self.learner_ = trainable(torch.ones(x.shape[1]), self.n_outputs_)
@@ -109,4 +109,4 @@ class StreamingEstimator(GradientEstimator):
         assert isinstance(self.module_, Scaled)
         center = self.module_.center.cpu()
         center = torch.view_as_complex(center) if self.complex_input_ else center
-        return Scaling(center.numpy(), self.module_.scale.cpu().numpy())
+        return Scaling(center.numpy(), self.module_.scale.cpu().numpy(), self.module_.limit)

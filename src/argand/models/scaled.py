@@ -32,10 +32,11 @@ class Scaled(nn.Module):
         scale_shape: Sequence[int],
         outputs: int,
         complex_input: bool = False,
+        limit: float = LIMIT,
     ) -> None:
         super().__init__()
         self.network = build(network) if isinstance(network, dict) else network
-        self.row_shape, self.complex_input = tuple(row_shape), complex_input
+        self.row_shape, self.complex_input, self.limit = tuple(row_shape), complex_input, limit
         center_shape = (*scale_shape, 2) if complex_input else tuple(scale_shape)
         self.register_buffer("center", torch.zeros(center_shape, dtype=torch.float64))
         self.register_buffer("scale", torch.ones(tuple(scale_shape), dtype=torch.float64))
@@ -50,20 +51,25 @@ class Scaled(nn.Module):
             "scale_shape": list(self.scale.shape),
             "outputs": len(self.output_scale),
             "complex_input": self.complex_input,
+            "limit": self.limit,
         }
 
     def forward(self, x: Tensor) -> Tensor:
         center = torch.view_as_complex(self.center) if self.complex_input else self.center
         precision = next(self.network.parameters()).dtype
-        inputs = standardize(x.reshape(len(x), *self.row_shape), center, self.scale, precision)
+        inputs = standardize(
+            x.reshape(len(x), *self.row_shape), center, self.scale, precision, self.limit
+        )
         outputs: Tensor = self.network(inputs) * self.output_scale + self.output_center
         return outputs
 
 
-def standardize(x: Tensor, center: Tensor, scale: Tensor, precision: torch.dtype) -> Tensor:
-    """(x − center) / scale with each part clipped at `LIMIT`, in this real `precision`."""
+def standardize(
+    x: Tensor, center: Tensor, scale: Tensor, precision: torch.dtype, limit: float = LIMIT
+) -> Tensor:
+    """(x − center) / scale with each part clipped at `limit`, in this real `precision`."""
     x = x - center
     if not x.is_complex():
-        return (x / scale).clamp(-LIMIT, LIMIT).to(precision)
+        return (x / scale).clamp(-limit, limit).to(precision)
     parts = torch.view_as_real(x) / scale[..., None]
-    return torch.view_as_complex(parts.clamp(-LIMIT, LIMIT).to(precision))
+    return torch.view_as_complex(parts.clamp(-limit, limit).to(precision))
