@@ -1,9 +1,12 @@
 from . import analysis as analysis
 from . import bounds as bounds
 from . import data as data
+from . import jobs as jobs
 from . import models as models
 from . import nn as nn
 from . import norms as norms
+from . import progress as progress
+from . import studies as studies
 from . import training as training
 from .analysis import analyze as analyze
 from .data import read as read
