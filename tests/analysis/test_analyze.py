@@ -131,6 +131,11 @@ def test_hooks_and_subclasses_are_followed():
         assert analyze(layer, ROWS.cfloat()).lipschitz == pytest.approx(gain * norm, rel=1e-4)
 
 
+def test_a_compiled_module_is_read_through_its_wrapper():
+    net = real.Sequential(real.Linear(4, 4), real.Tanh())
+    assert analyze(torch.compile(net, backend="eager"), ROWS) == analyze(net, ROWS)
+
+
 def scale_a_view(x):
     x[:, :2].mul_(100)
     return x

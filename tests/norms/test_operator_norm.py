@@ -80,7 +80,7 @@ def test_the_papers_layers(channels, size, smoothness):
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize(
     ("taps", "stride", "dilation", "size"),
-    [(3, 1, 1, 48), (7, 1, 1, 32), (5, 2, 1, 33), (3, 1, 4, 32), (4, 3, 2, 40)],
+    [(3, 1, 1, 48), (7, 1, 1, 32), (5, 2, 1, 33), (3, 1, 4, 32), (3, 1, 12, 33), (4, 3, 2, 40)],
 )
 def test_upper_is_within_five_percent_from_32_pixels_up(mode, taps, stride, dilation, size):
     padding = dilation * (taps - 1) // 2

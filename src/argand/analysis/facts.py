@@ -102,7 +102,7 @@ def register(target: Callable[..., Any], lipschitz: float | None = None) -> Call
     if lipschitz is None:
         return add
     fact = FixedMap(float(lipschitz))
-    add(lambda *_, **__: fact)  # type: ignore[arg-type]
+    add(lambda *_, **__: fact)
     return None
 
 
@@ -132,4 +132,4 @@ def function_name(function: Any) -> str:
     name: str = function.__name__
     if name in ("__iadd__", "__isub__", "__imul__", "__itruediv__", "__idiv__", "__ipow__"):
         name = name[3:]
-    return name.strip("_")
+    return name.strip("_").removesuffix("_copy")

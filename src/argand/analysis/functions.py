@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from numbers import Number
 from typing import Any
 
 import torch
@@ -264,7 +263,7 @@ def _scaling(call: Call) -> Statement:
         _input(call)
         if call.kwargs.get("rounding_mode"):
             return discontinuous("no rounding")
-        if isinstance(factor, Number) and factor == 0:
+        if not isinstance(factor, Tensor) and factor == 0:
             raise NoRuleError("it divides by zero")
     if not isinstance(factor, Tensor):
         gain = abs(1 / factor if "div" in call.name else factor)

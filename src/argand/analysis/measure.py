@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from argand.analysis.facts import AffineMap, FixedMap, StatedNorms
 from argand.analysis.graph import Node, build, compose
-from argand.analysis.probe import checked_trace, probe_batch
+from argand.analysis.probe import checked_trace, probe_batch, unwrapped
 from argand.analysis.result import Analysis, Chain, Figure, Layer
 from argand.analysis.rules import Join
 from argand.analysis.trace import evaluating
@@ -42,7 +42,7 @@ def analyze(module: nn.Module, inputs: Tensor | ArrayLike) -> Analysis:
     >>> analyze(net, torch.zeros(1, 4)).layers[0].rho
     0.5
     """
-    batch = probe_batch(module, inputs)
+    module, batch = unwrapped(module), probe_batch(module, inputs)
     with evaluating(module):
         nodes = build(checked_trace(module, batch))
     first, stages = stages_of(nodes)

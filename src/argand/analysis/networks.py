@@ -78,7 +78,7 @@ def _envelope_filter(model: EnvelopeFilter, x: Tensor) -> Statement:
     """Its filters, each on the model's padded length. The product rules out any certificate."""
     length = x.shape[-1] + 2 * model.memory
     layers = [
-        AffineMap(linear_map(part, (part.in_channels, length)), name=name)  # type: ignore[arg-type]
+        AffineMap(linear_map(part, (part.in_channels, length)), name=name)
         for name, part in model.named_modules()
         if is_linear(part)
     ]

@@ -11,6 +11,14 @@ from argand.analysis.trace import SAMPLES, Trace, trace
 from argand.errors import InputError
 
 
+def unwrapped(module: nn.Module) -> nn.Module:
+    """The module inside `torch.compile` or a parallel wrapper, which would wait for other ranks."""
+    if isinstance(module, nn.DataParallel | nn.parallel.DistributedDataParallel):
+        return unwrapped(module.module)
+    inner = getattr(module, "_orig_mod", None)
+    return module if inner is None else unwrapped(inner)
+
+
 def probe_batch(module: nn.Module, inputs: Tensor | ArrayLike) -> Tensor:
     """Copies of the first row. An array takes the device and precision of the module."""
     if not isinstance(module, nn.Module):

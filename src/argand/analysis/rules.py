@@ -88,8 +88,7 @@ def facts_of(
     try:
         statement, reads = _statement(call, output, imaginary)
     except NoRuleError as error:
-        own_layer = not type(call.module).__module__.startswith(("torch.", "argand."))
-        target = type(call.module).__name__ if own_layer or call.path else "its class"
+        target = type(call.module).__name__
         raise InputError(
             f"analyze has no Lipschitz constant for {call.place}: {error}. If you know one for "
             f"the module, state it with argand.analysis.register({target}, lipschitz)."

@@ -135,7 +135,7 @@ def _replaced(tree: Any, kind: type, change: Callable[[Any], Any]) -> Any:
 
 @contextmanager
 def evaluating(module: nn.Module) -> Iterator[None]:
-    """Eval mode, after which the modes, the buffers and the random state are as before."""
+    """Eval mode at full precision. Afterwards the modes, buffers and random state are as before."""
     modes = [(part, part.training) for part in module.modules()]
     buffers = [
         (part, name, buffer, buffer.detach().clone())
@@ -144,7 +144,8 @@ def evaluating(module: nn.Module) -> Iterator[None]:
     ]
     try:
         module.eval()
-        with torch.random.fork_rng(devices=[]):
+        device = next(module.parameters(), torch.zeros(())).device.type
+        with torch.random.fork_rng(devices=[]), torch.autocast(device, enabled=False):
             yield
     finally:
         module.train(modes[0][1])

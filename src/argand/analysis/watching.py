@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from argand.analysis.facts import StatedNorms
 from argand.analysis.graph import build
 from argand.analysis.measure import analyze, published_gain, stages_of
-from argand.analysis.probe import checked_trace, probe_batch
+from argand.analysis.probe import checked_trace, probe_batch, unwrapped
 from argand.analysis.result import Analysis
 from argand.analysis.trace import evaluating, trace
 from argand.bounds.network import log
@@ -48,9 +48,9 @@ class ComplexityPenalty:
     """
 
     def __init__(self, module: nn.Module, inputs: Tensor | ArrayLike) -> None:
-        self.module, self.batch = module, probe_batch(module, inputs)
-        with torch.no_grad(), evaluating(module):
-            _, stages = stages_of(build(checked_trace(module, self.batch), offsets=False))
+        self.module, self.batch = unwrapped(module), probe_batch(module, inputs)
+        with torch.no_grad(), evaluating(self.module):
+            _, stages = stages_of(build(checked_trace(self.module, self.batch), offsets=False))
         if not stages:
             raise InputError(f"{type(module).__name__} has no layer with weights to penalise.")
         self.signals: dict[int, Tensor] = {}
@@ -58,7 +58,7 @@ class ComplexityPenalty:
 
     def __call__(self) -> Tensor:
         batch = _beside(self.batch, self.module)
-        with torch.autocast(batch.device.type, enabled=False), evaluating(self.module):
+        with evaluating(self.module):
             first, stages = stages_of(build(trace(self.module, batch), offsets=False))
             pairs = [self._norms(index, s.layer.operator) for index, s in enumerate(stages)]
         norms = torch.stack(
@@ -66,7 +66,7 @@ class ComplexityPenalty:
         )
         spectral, rows = norms.clamp(min=1e-30).log().view(-1, 2).T
         gains = sum(log(published_gain(steps)) for steps in (first, *(s.after for s in stages)))
-        return gains + spectral.sum() + 1.5 * (2 / 3 * (rows - spectral)).logsumexp(0)
+        return torch.logsumexp(2 / 3 * (rows - spectral), 0) * 1.5 + torch.sum(spectral) + gains
 
     def _norms(self, index: int, operator: LinearMap | StatedNorms) -> tuple[Tensor, Tensor]:
         if isinstance(operator, StatedNorms):

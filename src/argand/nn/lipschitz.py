@@ -72,7 +72,7 @@ class _Normalized(torch.nn.Module):
         rounding = torch.finfo(weight.dtype).eps * math.sqrt(min(outputs, inputs)) * math.prod(taps)
         # The value is the bound's, and the gradient that of the norm which it bounds.
         scale = reached.detach() / reached / (bound * (1 + rounding))
-        return (wide * scale).to(weight.dtype)
+        return torch.mul(wide, scale).to(weight.dtype)
 
     def _bound(self, weight: Tensor, operator: LinearMap) -> tuple[float, Tensor]:
         last = self.last
@@ -110,8 +110,10 @@ def _ample_shape(layer: Any) -> tuple[int, ...]:
 class _ShapeCheck:
     shape: tuple[int, ...]
 
-    def __call__(self, layer: torch.nn.Module, args: Any, kwargs: dict[str, Any]) -> None:
-        x, *others = (*args, *kwargs.values())
+    def __call__(
+        self, layer: torch.nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> None:
+        x, *others = [*args, *kwargs.values()]
         if others or x.shape[-len(self.shape) :] != self.shape:
             raise InputError(
                 f"This {type(layer).__name__} is normalised for one input of shape (batch, "

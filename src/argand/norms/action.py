@@ -40,8 +40,7 @@ class Action:
 
     def __call__(self, signal: Tensor) -> Tensor:
         if not self.axes:
-            blocks = self.weight.unflatten(0, (self.groups, -1))
-            return (signal.reshape(self.groups, 1, -1) @ blocks.mT).view(1, -1)
+            return (signal.reshape(self.groups, 1, -1) @ self._blocks().mT).view(1, -1)
         if self.index is not None:
             flat = F.pad(signal.movedim(1, -1).flatten(0, -2), (0, 0, 1, 0))
             signal = F.embedding(self.index, flat)[None].movedim(-1, 1)
@@ -51,8 +50,7 @@ class Action:
 
     def adjoint(self, image: Tensor) -> Tensor:
         if not self.axes:
-            blocks = self.weight.unflatten(0, (self.groups, -1))
-            return (image.reshape(self.groups, 1, -1) @ blocks).view(1, -1)
+            return (image.reshape(self.groups, 1, -1) @ self._blocks()).view(1, -1)
         geometry = self.stride, self.padding, self.unread, self.groups, self.dilation
         signal = _SPREAD[len(self.axes) - 1](image, self.weight, None, *geometry)
         if self.index is None:
@@ -61,3 +59,6 @@ class Action:
         flat = signal.new_zeros(sizes.numel() + 1, signal.shape[1])
         flat.index_add_(0, self.index.flatten(), signal.movedim(1, -1).flatten(0, -2))
         return flat[1:].view(1, *sizes, -1).movedim(-1, 1)
+
+    def _blocks(self) -> Tensor:
+        return self.weight.view(self.groups, -1, self.weight.shape[1])

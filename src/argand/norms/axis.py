@@ -78,4 +78,16 @@ class Axis:
     def sources(self) -> NDArray[np.intp]:
         """The `(outputs, taps)` table of the inputs that are read, with −1 for a zero."""
         starts = self.stride * np.arange(self.outputs)
-        return self.padded()[starts[:, None] + self.dilation * np.arange(self.taps)]
+        return np.take(self.padded(), starts[:, None] + self.dilation * np.arange(self.taps))
+
+    def undilated(self) -> list["Axis"]:
+        """The distinct convolutions that a dilated one interleaves. Other padding joins them."""
+        if not self.pads_zeros:
+            return [self]
+        parts = []
+        for lattice in range(min(self.lattices, self.outputs)):
+            start, offset = divmod(lattice * self.stride - self.before, self.dilation)
+            size = len(range(offset, self.size, self.dilation))
+            outputs = len(range(lattice, self.outputs, self.lattices))
+            parts.append(Axis(size, outputs, self.taps, self.phases, before=-start))
+        return [part for part in dict.fromkeys(parts) if part.size and part.sources().max() >= 0]

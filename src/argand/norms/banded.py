@@ -10,6 +10,7 @@ of any m positions of G/φ, and an axis just longer than m already shows each su
 """
 
 import functools
+import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -44,6 +45,19 @@ class BandedGram:
     """G for a map, with axes cut to `windows` spans of the kernel where that shortens them."""
 
     def __init__(self, operator: LinearMap, windows: int) -> None:
+        parts = itertools.product(*(axis.undilated() for axis in operator.axes))
+        self.bands = [_Band(replace(operator, axes=axes), windows) for axes in parts]
+        self.is_exact = all(band.is_exact for band in self.bands)
+        self.flops = sum(band.flops for band in self.bands)  # of one call to `proves`
+        self.bytes = max(band.bytes for band in self.bands)
+
+    def proves(self, norm: float) -> bool:
+        """Whether the operator norm is below `norm`, up to rounding in float64."""
+        return all(band.is_below(norm**2, group) for band in self.bands for group in band.kernel)
+
+
+class _Band:
+    def __init__(self, operator: LinearMap, windows: int) -> None:
         rows, columns = replace(operator, transposed=False).shape
         on_outputs = rows < columns
         cuts = [_shortened(axis, windows) for axis in operator.axes]
@@ -56,22 +70,11 @@ class BandedGram:
         channels = self.kernel.shape[2]
         self.size = order.size * channels
         self.band = (int((self.rows - self.columns).max(initial=0)) + 1) * channels
+        products = 4 if self.kernel.is_complex() else 1
+        self.flops = len(self.kernel) * products * self.band**2 * (self.size - 2 * self.band / 3)
+        self.bytes = self.size * self.band * self.kernel.element_size()
 
-    @property
-    def flops(self) -> float:
-        """The cost of one call to `proves`."""
-        each = self.band**2 * (self.size - 2 * self.band / 3)
-        return len(self.kernel) * each * (4 if self.kernel.is_complex() else 1)
-
-    @property
-    def bytes(self) -> int:
-        return self.size * self.band * self.kernel.element_size()
-
-    def proves(self, norm: float) -> bool:
-        """Whether the operator norm is below `norm`, up to rounding in float64."""
-        return all(self._is_definite(norm**2, kernel) for kernel in self.kernel)
-
-    def _is_definite(self, level: float, kernel: torch.Tensor) -> bool:
+    def is_below(self, level: float, kernel: torch.Tensor) -> bool:
         channels = kernel.shape[1]
         # LAPACK keeps entry (i, j) of the lower triangle at [j, i − j]. `blocks[q, p − q]` is a
         # view of the channels × channels block that couples positions p and q.

@@ -53,7 +53,6 @@ def operator_norm(
 
 @torch.inference_mode(False)
 @torch.no_grad()
-@torch.autocast("cpu", enabled=False)
 def bracket(operator: LinearMap) -> tuple[OperatorNorm, Tensor]:
     """The norms of a map with finite weights, and the input that reaches `lower`."""
     operator = operator.in_double()
@@ -65,7 +64,8 @@ def bracket(operator: LinearMap) -> tuple[OperatorNorm, Tensor]:
     # A power of two scales exactly, and keeps squares within the range of float32.
     scale = 2.0 ** (math.frexp(largest)[1] - 1)
     operator = replace(operator, kernel=kernel / scale)
-    lower, upper, signal = _bracket(operator)
+    with torch.autocast("cpu", enabled=False):
+        lower, upper, signal = _bracket(operator)
     rows = float(norm_2_1(operator))
     return OperatorNorm(
         scale * lower * (1 - 1e-12), scale * upper * (1 + ROUNDING), scale * rows

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -95,7 +96,7 @@ def convolution(
             )
         axis = Axis(size, outputs, taps, step, gap, total // 2, mode)
         # On a small input, outer taps may only ever meet zeros.
-        (used,) = (axis.sources() >= 0).any(axis=0).nonzero()
+        used = np.flatnonzero(axis.sources().max(axis=0) >= 0)
         first, count = (int(used[0]), int(used[-1] - used[0]) + 1) if used.size else (0, taps)
         kernel = kernel.narrow(3 + dim, first, count)
         axes.append(Axis(size, outputs, count, step, gap, total // 2 - first * gap, mode))

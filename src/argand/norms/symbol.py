@@ -47,7 +47,7 @@ class Symbol:
             return self.taps.reshape(self.block_shape).expand(len(frequencies), -1, -1, -1)
         angles = frequencies.to(self.delays) @ self.delays.T
         waves = torch.complex(angles.cos(), angles.sin())
-        return (waves.to(self.taps.dtype) @ self.taps).unflatten(1, self.block_shape)
+        return (waves.to(self.taps.dtype) @ self.taps).view(-1, *self.block_shape)
 
     def heights(self, frequencies: Tensor, floor: float = 0.0, drop: float = 0.0) -> Tensor:
         """The responses' norms, with 0 for some that are under `floor` or `drop` below the top.

@@ -78,7 +78,7 @@ def _directions(found: Survey, peaks: Tensor, loss: float, generator: Generator)
     vectors, values, _ = torch.linalg.svd(found.symbol(peaks), full_matrices=False)
     rivals = values >= (1 - loss) * values.amax((1, 2), keepdim=True)
     phases = torch.exp(2j * math.pi * torch.rand(values.shape, generator=generator))
-    return (vectors * (rivals * phases)[..., None, :]).sum(-1).flatten(1).to(torch.complex64)
+    return torch.sum(vectors * (rivals * phases)[..., None, :], -1).flatten(1).to(torch.complex64)
 
 
 def _pulled_back(
