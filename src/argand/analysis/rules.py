@@ -49,7 +49,7 @@ class Join:
 
 def label_of(call: Call, tensor_names: dict[int, str]) -> Label:
     kind = type(call.module).__name__
-    is_layer = type(call.module).forward.__module__.startswith("torch.nn.modules")
+    is_layer = str(type(call.module).forward.__module__).startswith("torch.nn.modules")
     if call.function is call.module or is_layer:
         place = f"layer '{call.path}' ({kind})" if call.path else kind
         return Label(call.path or kind, kind, place)
