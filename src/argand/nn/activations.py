@@ -8,7 +8,7 @@ from torch.types import Device
 
 from argand.errors import InputError
 from argand.nn.parameters import ComplexModule, real_dtype
-from argand.nn.parts import elementwise, from_parts, to_complex, to_parts
+from argand.nn.parts import elementwise, from_parts, scale, to_complex, to_parts
 from argand.nn.polar import floor_of, floored_modulus, modulus, with_modulus
 
 RealFunction = Callable[[Tensor], Tensor]
@@ -21,7 +21,7 @@ class CReLU(torch.nn.Module):
         super().__init__()
 
     def forward(self, input: Tensor) -> Tensor:
-        return elementwise(lambda z: from_parts(to_parts(z).relu()), input)
+        return crelu(input)
 
 
 class SplitTanh(torch.nn.Module):
@@ -42,7 +42,7 @@ class ZReLU(torch.nn.Module):
     """z where its phase is in [0, π/2], and 0 elsewhere."""
 
     def forward(self, input: Tensor) -> Tensor:
-        return elementwise(_first_quadrant, input)
+        return elementwise(_first_quadrant, to_complex(input))
 
 
 class Cardioid(torch.nn.Module):
@@ -107,11 +107,10 @@ class Split(ComplexModule):
         self.real, self.imag = real, imag
 
     def forward(self, input: Tensor) -> Tensor:
-        real, imag = to_parts(input).unbind(-1)
-        on_imag = self.real if self.imag is None else self.imag
         # Copies, so that a function which works in place leaves the input alone.
-        results = self.real(real.clone()), on_imag(imag.clone())
-        return torch.complex(*(part.to(real.dtype) for part in results))  # autocast may narrow them
+        real, imag = torch.unbind_copy(to_parts(input), -1)
+        on_imag, dtype = self.real if self.imag is None else self.imag, real.dtype
+        return torch.complex(self.real(real).to(dtype), on_imag(imag).to(dtype))  # for autocast
 
 
 class AmplitudePhase(ComplexModule):
@@ -136,12 +135,12 @@ class AmplitudePhase(ComplexModule):
         return torch.complex(amplitude * angle.cos(), amplitude * angle.sin())
 
 
+def crelu(z: Tensor) -> Tensor:
+    return elementwise(lambda z: from_parts(to_parts(z).relu()), z)
+
+
 def _first_quadrant(z: Tensor) -> Tensor:
-    parts = to_parts(z)
-    outside = torch.minimum(*parts.detach().unbind(-1)) < 0
-    if torch.compiler.is_compiling():
-        return from_parts(torch.where(outside.unsqueeze(-1), 0, parts))
-    return torch.where(outside, 0, to_complex(z))
+    return scale(z, torch.minimum(*to_parts(z).detach().unbind(-1)) >= 0)
 
 
 def _cardioid(z: Tensor) -> Tensor:

@@ -20,7 +20,7 @@ from argand.nn.whitening import Moments, whiten
 
 
 class _Whitening(ComplexModule):
-    weight: Parameter | None
+    weight: Tensor | None
 
     def __init__(
         self,

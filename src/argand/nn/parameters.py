@@ -21,14 +21,13 @@ def real_dtype(dtype: torch.dtype | None) -> torch.dtype:
     return torch.get_default_dtype() if dtype is None else dtype.to_real()
 
 
-class ParameterView(Tensor):
+class ParameterView(Parameter):
     """A complex view of a parameter, through which `.data =`, `.grad` and freezing reach it.
 
     On a plain view, `layer.weight.data = w` would be lost without a word. Operations on this one
     give plain tensors, as they do on a `Parameter`.
     """
 
-    __torch_function__ = Parameter.__torch_function__
     _base: Parameter
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -52,7 +51,7 @@ class ParameterView(Tensor):
     def __deepcopy__(self, memo: Any) -> Tensor:
         return self.detach().clone()
 
-    def __repr__(self, *, tensor_contents: Any = None) -> str:
+    def __repr__(self) -> str:  # type: ignore[override]
         return repr(self.view_as(self))
 
 
@@ -129,7 +128,7 @@ class ComplexModule(torch.nn.Module):
                 result = fn(tensor)
             return result.real.clone() if result.is_complex() > tensor.is_complex() else result
 
-        super()._apply(keeping_parts, recurse)
+        super()._apply(keeping_parts, recurse)  # type: ignore[no-untyped-call]
         return self
 
     def _load_from_state_dict(

@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from argand.errors import InputError
+from argand.nn.activations import crelu
 from argand.nn.kernels.dispatch import accelerated, load
 from argand.nn.parts import channelwise, from_parts, is_channels_last, to_complex, to_parts
 from argand.nn.windows import Size, axes_of, fits_table, resample, window_taps
@@ -183,18 +184,21 @@ class AdaptiveAvgPool3d(_AdaptiveAvgPool, torch.nn.AdaptiveAvgPool3d):
 
 
 def _largest_modulus(z: Tensor, windows: tuple[Any, ...], rectify: bool) -> tuple[Tensor, Tensor]:
-    last = is_channels_last(z)
-    parts = to_parts(z.movedim(1, -1)).movedim(-2, 1) if last else to_parts(z)
-    parts = parts.relu() if rectify else parts
-    modulus = torch.view_as_complex(parts.detach()).abs()
-    _, indices = _REAL_MAX_POOL[z.dim() - 2](modulus, *windows, return_indices=True)
-    chosen = parts.flatten(2, -2).gather(2, indices.flatten(2)[..., None].expand(-1, -1, -1, 2))
-    chosen = chosen.view(*indices.shape, 2)
-    return from_parts(chosen.movedim(1, -2)).movedim(-1, 1) if last else from_parts(chosen), indices
+    z = crelu(z) if rectify else z
+    _, indices = _REAL_MAX_POOL[z.dim() - 2](z.abs().detach(), *windows, return_indices=True)
+    where = indices.flatten(2)
+    if torch.compiler.is_compiling():
+        parts = to_parts(z).flatten(2, -2)
+        chosen = from_parts(parts.gather(2, where[..., None].expand(-1, -1, -1, 2)))
+    elif is_channels_last(z):
+        chosen = z.flatten(2).mT.gather(1, where.mT).mT
+    else:
+        chosen = z.flatten(2).gather(2, where)
+    return chosen.view(indices.shape), indices
 
 
 def _largest_parts(z: Tensor, windows: tuple[Any, ...], rectify: bool) -> tuple[Tensor, Tensor]:
-    parts = to_parts(z).relu() if rectify else to_parts(z)
+    parts = to_parts(crelu(z) if rectify else z)
     pool = _REAL_MAX_POOL[z.dim() - 2]
     pooled = (pool(part, *windows, return_indices=True) for part in parts.unbind(-1))
     values, indices = zip(*pooled, strict=True)

@@ -2,7 +2,7 @@
 
 Sigmoid and tanh act on each part, and each part of a gate scales the same part of the state.
 A gate therefore never amplifies. It also makes each layer a real one on interleaved parts,
-with structured weights, so torch's fused kernels run it.
+with structured weights, so torch's fused kernels can run it.
 """
 
 import math
@@ -14,9 +14,14 @@ from torch.nn.utils.rnn import PackedSequence
 from torch.types import Device
 
 from argand.errors import InputError
+from argand.nn.cells import step_through
 from argand.nn.dropout import dropout
 from argand.nn.parameters import ComplexModule
 from argand.nn.parts import from_interleaved, real_matrix, to_interleaved
+
+# A layer takes up to this many steps itself, given this many recurrent weights for each step.
+_WEIGHTS_PER_STEP = 1 << 13
+_MOST_STEPS = 16
 
 
 class _Recurrent(ComplexModule):
@@ -78,8 +83,6 @@ class _Recurrent(ComplexModule):
                 f"{type(self).__name__} expected 2 or 3 axes, the last of size {self.input_size}, "
                 f"got shape {tuple(z.shape)}"
             )
-        if self.proj_size and torch.compiler.is_exporting() and torch.onnx.is_in_onnx_export():
-            raise InputError("ONNX's LSTM has no projection. Use proj_size=0 and a Linear after it")
         x = to_interleaved(z)
         if isinstance(input, PackedSequence):
             start = self._start(states, x, (int(input.batch_sizes[0]),))
@@ -113,27 +116,51 @@ class _Recurrent(ComplexModule):
         self, x: Tensor, states: list[Tensor], batch_sizes: Tensor | None = None
     ) -> tuple[Tensor, list[Tensor]]:
         """Run the layers one at a time, so that dropout between them can use one mask."""
-        stored = [getattr(self, f"{name}_parts") for name in self._complex_names]
-        weights = [real_matrix(parts) if parts.dim() == 3 else parts.flatten() for parts in stored]
-        each, directions = len(weights) // self.num_layers, 2 if self.bidirectional else 1
-        kernel: Any = torch.lstm if isinstance(self, LSTM) else torch.gru
-        if torch.compiler.is_compiling() and not torch.compiler.is_exporting():
-            # Given input that needs no gradient, the compiler picks an LSTM with no backward pass.
-            x = x + weights[0][:0].sum()
-        ends = []
+        directions, ends = 2 if self.bidirectional else 1, []
         for layer in range(self.num_layers):
             if layer and self.training:
                 x = to_interleaved(dropout(from_interleaved(x), self.dropout))
             start = [state[layer * directions : (layer + 1) * directions] for state in states]
-            own = weights[layer * each : (layer + 1) * each]
-            hidden = start if isinstance(self, LSTM) else start[0]
-            settings = hidden, own, self.bias, 1, 0.0, self.training, self.bidirectional
-            if batch_sizes is None:
-                x, *end = kernel(x, *settings, False)
+            own = [self._parts(f"_l{layer}{suffix}") for suffix in ("", "_reverse")[:directions]]
+            if batch_sizes is None and self._prefers_steps(x):
+                x, *end = _stepped(x, start, own)
             else:
-                x, *end = kernel(x, batch_sizes, *settings)
+                x, *end = self._fused(x, start, own, batch_sizes)
             ends.append(end)
         return x, [torch.cat(state) for state in zip(*ends, strict=True)]
+
+    def _parts(self, suffix: str) -> dict[str, Tensor]:
+        names = [name for name in self._complex_names if name.endswith(suffix)]
+        return {name.removesuffix(suffix): getattr(self, f"{name}_parts") for name in names}
+
+    def _prefers_steps(self, x: Tensor) -> bool:
+        if torch.compiler.is_compiling():
+            # ONNX has whole recurrent layers, but no projection. A compiler unrolls them anyway.
+            return self.proj_size > 0 or not torch.compiler.is_exporting()
+        # Laying out large real weights costs more than a few steps with the complex ones.
+        return (
+            x.is_cpu
+            and 0 < len(x) * _WEIGHTS_PER_STEP < self.hidden_size**2
+            and len(x) <= _MOST_STEPS
+        )
+
+    def _fused(
+        self,
+        x: Tensor,
+        start: list[Tensor],
+        own: list[dict[str, Tensor]],
+        batch_sizes: Tensor | None,
+    ) -> Any:
+        stored = [parts for direction in own for parts in direction.values()]
+        weights = [real_matrix(parts) if parts.dim() == 3 else parts.flatten() for parts in stored]
+        kernel: Any = torch.lstm if isinstance(self, LSTM) else torch.gru
+        hidden = start if isinstance(self, LSTM) else start[0]
+        settings = hidden, weights, self.bias, 1, 0.0, self.training, self.bidirectional
+        return (
+            kernel(x, *settings, False)
+            if batch_sizes is None
+            else kernel(x, batch_sizes, *settings)
+        )
 
 
 class GRU(_Recurrent):
@@ -156,6 +183,15 @@ class LSTM(_Recurrent):
     ) -> Any:
         output, (hidden, cell) = self._run(input, hx)
         return output, (hidden, cell)
+
+
+def _stepped(x: Tensor, start: list[Tensor], own: list[dict[str, Tensor]]) -> list[Tensor]:
+    runs = [
+        step_through(x, [state[way] for state in start], parts, reverse=way == 1)
+        for way, parts in enumerate(own)
+    ]
+    outputs, *ends = zip(*runs, strict=True)
+    return [torch.cat(outputs, -1), *(torch.stack(end) for end in ends)]
 
 
 def _reordered(states: list[Tensor], order: Tensor | None) -> list[Tensor]:

@@ -24,7 +24,7 @@ def whiten(
     `groups` those of each group of channels in each sample, unless `moments` supplies them.
     """
     return accelerated(
-        lambda *inputs: _whiten(*inputs, eps, groups, moments),
+        lambda z, weight, bias: _whiten(z, weight, bias, eps, groups, moments),
         lambda *inputs: load("whitening").whiten(*inputs, eps, groups, moments),
         z,
         weight,

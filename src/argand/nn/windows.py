@@ -16,6 +16,10 @@ Size = int | tuple[int, ...] | list[int]
 # Kernels keep a table of every tap of every output, with 32-bit offsets into a sample.
 _MAX_TAPS = 1 << 22
 _MAX_SAMPLE = 1 << 30
+# A large table pays for its making only if enough channels share it.
+_TAPS_PER_CHANNEL = 1 << 16
+# Where more windows than this share a position, torch's vectorised loops are faster.
+_MAX_OVERLAP = 16
 
 
 def per_axis(size: Any, dimensions: int) -> tuple[Any, ...]:
@@ -37,12 +41,16 @@ def fits_table(z: Tensor, taps: float) -> bool:
     """Whether a kernel can take `z`, when one channel's outputs have this many taps in all."""
     if torch.compiler.is_compiling():  # comparing sizes would pin those that are dynamic
         return False
-    return 0 < taps <= _MAX_TAPS and z.numel() <= _MAX_SAMPLE * z.shape[0]
+    most = min(_MAX_TAPS, _TAPS_PER_CHANNEL * z.shape[0] * z.shape[1])
+    return 0 < taps <= most and z.numel() <= _MAX_SAMPLE * z.shape[0]
 
 
 def window_taps(axes: tuple[tuple[Any, ...], ...]) -> float:
-    """About how many taps sliding windows have, given each axis's size, width and stride."""
-    return math.prod([axis[0] * axis[1] / max(axis[2], 1) for axis in axes])
+    """About how many taps windows have, from each axis's size, width and stride; or infinity."""
+    if torch.compiler.is_compiling():
+        return math.inf
+    overlap = math.prod([axis[1] / max(axis[2], 1) for axis in axes])
+    return overlap * math.prod([axis[0] for axis in axes]) if overlap <= _MAX_OVERLAP else math.inf
 
 
 def resample(

@@ -62,6 +62,7 @@ def catalogue():
         "AmplitudePhase": nn.AmplitudePhase(torch.nn.Softplus(), torch.nn.Tanh()),
         "GRU": Sequence(nn.GRU(4, 1, batch_first=True, bidirectional=True)),
         "LSTM": Sequence(nn.LSTM(4, 1, 2, batch_first=True, dropout=0.3)),
+        "LSTM, projected": Sequence(nn.LSTM(4, 2, batch_first=True, proj_size=1)),
         "MultiheadAttention": Sequence(nn.MultiheadAttention(4, 2, batch_first=True)),
         "MultiheadAttention, fused": Sequence(
             nn.MultiheadAttention(4, 2, batch_first=True), need_weights=False, is_causal=True

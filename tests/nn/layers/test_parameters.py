@@ -64,6 +64,7 @@ def test_weights_can_be_tied_and_a_bias_removed_and_added():
 def test_gradients_read_as_torchs_complex_layer_gives_them():
     ours, theirs, z = nn.Linear(3, 2), torch.nn.Linear(3, 2, dtype=torch.complex64), weight()
     ours.load_state_dict(theirs.state_dict())
+    assert_close(ours.weight, theirs.weight)
     for layer in (ours, theirs):
         layer(z).abs().sum().backward()
     assert_close((ours.weight.grad, ours.bias.grad), (theirs.weight.grad, theirs.bias.grad))

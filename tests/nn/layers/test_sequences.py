@@ -71,6 +71,16 @@ def test_recurrent_layers_follow_their_equations(kind, depth, flags):
     assert_close(end, ends[0] if kind == "GRU" else ends)
 
 
+@pytest.mark.parametrize(("build", "projection"), [(nn.GRU, 0), (nn.LSTM, 0), (nn.LSTM, 5)])
+def test_a_wide_layer_follows_them_on_a_short_sequence(build, projection):
+    """Such a layer takes its steps itself, where a narrow one runs torch's kernel."""
+    layer, z = build(3, 160, 2, bidirectional=True, proj_size=projection, **DOUBLE), random(3, 2, 3)
+    start = random(4, 2, projection or 160), random(4, 2, 160)
+    expected, *ends = step_by_step(layer, z, *start)
+    gru = build is nn.GRU
+    assert_close(layer(z, start[0] if gru else start), (expected, ends[0] if gru else ends))
+
+
 @pytest.mark.parametrize("name", ["GRU", "LSTM"])
 def test_real_weights_and_input_give_torchs_layer(name):
     real, ours = (getattr(lib, name)(3, 4, 2, bidirectional=True) for lib in (torch.nn, nn))

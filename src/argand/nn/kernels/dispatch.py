@@ -59,8 +59,8 @@ def accelerated(definition: Definition, kernel: Kernel, *inputs: Tensor) -> tupl
         return definition(*inputs)
     if not (torch.is_grad_enabled() and torch._C._any_requires_grad(*inputs)):
         return kernel(*inputs)[0]
-    outputs: tuple[Tensor, ...] = _Accelerated.apply(definition, kernel, *inputs)
-    return outputs
+    apply: Definition = _Accelerated.apply
+    return apply(definition, kernel, *inputs)
 
 
 class _Accelerated(torch.autograd.Function):

@@ -1,6 +1,7 @@
 """The modulus and its replacement, one pass each way, on data as it lies in memory."""
 
 import math
+from typing import Any
 
 import numpy as np
 import torch
@@ -61,7 +62,7 @@ def with_modulus(z: Tensor, amplitude: Tensor, floor: float) -> tuple[tuple[Tens
 
 
 @kernel
-def _length(z: complex, floor: float) -> tuple[float, bool]:
+def _length(z: complex, floor: float) -> tuple[float, Any]:
     """|z| or `floor`, and whether `z` counts as 0. Unlike `hypot`, this vectorises."""
     re, im = abs(np.float64(z.real)), abs(np.float64(z.imag))
     large, small = (im, re) if re < im else (re, im)

@@ -18,7 +18,7 @@ def max_pool(
     """Pool `(N, C, ...)` by modulus, or each part alone if `split`; after CReLU if `rectify`."""
     planes = Planes.of(z, is_channels_last(z))
     x = to_array(z, planes.last)
-    shape, dtype, real, count = x.shape, x.dtype, x.real.dtype, planes.count
+    shape, dtype, real, count = x.shape, x.dtype, x.real.dtype, planes.number
     item, step = (real, 2 * planes.channels) if split else (dtype, planes.channels)
     taps, _, sizes = table(window, axes, step, np.bool_)
     out = np.empty((count, len(taps) * step), item)

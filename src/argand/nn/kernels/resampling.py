@@ -18,15 +18,15 @@ def resample(
     """Apply a rule of `argand.nn.kernels.taps` along each trailing axis of `(N, C, ...)`."""
     planes = taps.Planes.of(z, is_channels_last(z))
     x = to_array(z, planes.last)
-    shape, flat = x.shape, (planes.count, -1)
+    shape, flat = x.shape, (planes.number, -1)
     offsets, weights, sizes = taps.table(getattr(taps, rule), axes, planes.channels, x.real.dtype)
     out = np.empty(planes.shape(sizes), x.dtype)
-    run(_gather, planes.count, x.reshape(flat), offsets, weights, out.reshape(flat))
+    run(_gather, planes.number, x.reshape(flat), offsets, weights, out.reshape(flat))
 
     def pullback(grad: Tensor, _: Tensor) -> tuple[Tensor]:
         grads = to_array(grad, planes.last).reshape(flat)
         result = np.empty(shape, grads.dtype)
-        run(_spread, planes.count, result.reshape(flat), offsets, weights, grads)
+        run(_spread, planes.number, result.reshape(flat), offsets, weights, grads)
         return (to_tensor(result, planes.last),)
 
     return (to_tensor(out, planes.last),), pullback

@@ -22,7 +22,7 @@ Rule = Callable[..., Axis]
 class Planes(NamedTuple):
     """`(N, C, ...)` as flat runs of memory: one channel each, or one channels-last sample each."""
 
-    count: int
+    number: int
     channels: int  # in each
     last: bool
     leading: tuple[int, int]  # N and C
@@ -33,7 +33,7 @@ class Planes(NamedTuple):
         return cls(n, c, True, (n, c)) if last else cls(n * c, 1, False, (n, c))
 
     def shape(self, sizes: tuple[int, ...]) -> tuple[int, ...]:
-        return (self.count, *sizes, self.channels) if self.last else (*self.leading, *sizes)
+        return (self.number, *sizes, self.channels) if self.last else (*self.leading, *sizes)
 
 
 @functools.lru_cache(maxsize=16)
@@ -45,15 +45,18 @@ def table(
     `axes` has the rule's arguments for each axis, and the first of them is the axis's size.
     Taps of no weight come last in their row.
     """
-    offsets, weights, sizes = np.zeros((1, 1), np.int64), np.ones((1, 1)), []
+    offsets: Array = np.zeros((1, 1), np.int64)
+    weights: Array = np.ones((1, 1))
+    sizes = []
     for size, *arguments in axes:
         positions, shares = rule(size, *arguments)
         outputs = len(offsets) * len(positions)
         offsets = (offsets[:, None, :, None] * size + positions[:, None]).reshape(outputs, -1)
         weights = (weights[:, None, :, None] * shares[:, None]).reshape(outputs, -1)
         sizes.append(len(positions))
-    order = np.argsort(weights == 0, axis=1, kind="stable")
-    offsets, weights = (np.take_along_axis(array, order, 1) for array in (offsets, weights))
+    if not weights.all():
+        order = np.argsort(weights == 0, axis=1, kind="stable")
+        offsets, weights = (np.take_along_axis(array, order, 1) for array in (offsets, weights))
     return (offsets * step).astype(np.uint32), weights.astype(dtype), tuple(sizes)
 
 
@@ -103,7 +106,5 @@ def interpolation(
 
 def _means(positions: Array, inside: Array, counted: Array) -> Axis:
     # A tap that is outside repeats the first one inside, with no weight. No maximum changes.
-    first = (
-        np.where(inside, positions, positions.max()).min(1, keepdims=True) * inside.any(1)[:, None]
-    )
+    first = np.take_along_axis(positions * inside, inside.argmax(1)[:, None], 1)
     return np.where(inside, positions, first), inside / counted.sum(1, keepdims=True)
