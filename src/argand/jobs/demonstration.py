@@ -39,6 +39,7 @@ def demo(
             bursts, modulations = noisy_bursts(_BURSTS[file.name], random)
             np.savez(file, X=bursts, y=modulations)
         result = fit(train, out, test=test, options=options, overwrite=overwrite)
-        with atomic_file(out / HELD_OUT) as copy:
-            shutil.copyfile(test, copy)
+        if result is not None:
+            with atomic_file(out / HELD_OUT) as copy:
+                shutil.copyfile(test, copy)
     return result
