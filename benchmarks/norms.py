@@ -113,9 +113,7 @@ def measure(data):
     wide, resnet = argand.nn.Conv2d(64, 64, 3, padding=1), ResNet18()
     alone = {
         "Norm, complex 64→64, 3×3 on 224×224": lambda: argand.operator_norm(wide, (64, 224, 224)),
-        "analyze, ResNet-18 on 224×224": lambda: argand.analyze(
-            resnet, torch.zeros(1, 3, 224, 224)
-        ),
+        "analyze, ResNet-18 on 32×32": lambda: argand.analyze(resnet, torch.zeros(1, 3, 32, 32)),
     }
     for name, run in alone.items():
         yield Row(name, interleaved({"argand": run}, rounds=1))

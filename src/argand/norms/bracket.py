@@ -116,6 +116,9 @@ def _residual_from_waves(operator: LinearMap) -> float | None:
     axes, loss = operator.axes, border_loss(operator)
     if len(operator.kernel) > 1 or not all(axis.pads_zeros for axis in axes) or not 0 < loss < 0.07:
         return None
+    products = math.prod(axis.outputs * axis.taps for axis in axes)
+    if products < 400 * min(operator.kernel.shape[1:3]):  # the search would cost more than it saves
+        return None
     is_fair = operator.kernel.is_complex() and all(axis.lattices == 1 for axis in axes)
     return 1.5e-4 if is_fair or loss < 1e-3 else 3e-5
 
