@@ -201,7 +201,7 @@ def stepper(layer, z, repeats):
 
 def row(name, shape, contenders, layout=torch.contiguous_format):
     z = torch.randn(shape, dtype=torch.complex64).contiguous(memory_format=layout).requires_grad_()
-    repeats = 20 if math.prod(shape) < 10_000 else 1
+    repeats = 10 if math.prod(shape) < 10_000 else 1
     steps = {peer: stepper(layer, z, repeats) for peer, layer in contenders.items()}
     timings = {
         peer: Timing(timing.seconds / repeats, timing.megabytes)

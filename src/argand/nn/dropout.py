@@ -7,6 +7,7 @@ from torch import Tensor
 
 from argand.errors import InputError
 from argand.nn.parts import elementwise, scale
+from argand.nn.windows import check_axes
 
 
 class _Dropout(torch.nn.Module):
@@ -31,13 +32,9 @@ class _ChannelDropout(_Dropout):
     dimensions: ClassVar[int]
 
     def forward(self, input: Tensor) -> Tensor:
+        check_axes(self, input, self.dimensions)
         # As in torch, Dropout2d reads three axes as (N, C, L).
         leading = 2 if self.dimensions == 2 else input.dim() - self.dimensions
-        if input.dim() - self.dimensions not in (1, 2):
-            raise InputError(
-                f"{type(self).__name__} expected {self.dimensions + 1} or {self.dimensions + 2} "
-                f"axes, got shape {tuple(input.shape)}"
-            )
         if not self.training or self.p == 0:
             return input
         shape = *input.shape[:leading], *[1] * (input.dim() - leading)

@@ -8,11 +8,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from argand.errors import InputError
 from argand.nn.activations import crelu
 from argand.nn.kernels.dispatch import accelerated, load
 from argand.nn.parts import channelwise, from_parts, is_channels_last, to_complex, to_parts
-from argand.nn.windows import Size, axes_of, fits_table, resample, window_taps
+from argand.nn.windows import Size, axes_of, check_axes, fits_table, resample, window_taps
 
 _REAL_MAX_POOL: dict[int, Callable[..., Any]] = {
     1: functional.max_pool1d,
@@ -25,11 +24,7 @@ class _Pool(torch.nn.Module):
     dimensions: ClassVar[int]
 
     def _batched(self, input: Tensor) -> Tensor:
-        if input.dim() - self.dimensions not in (1, 2):
-            raise InputError(
-                f"{type(self).__name__} expected {self.dimensions + 1} or {self.dimensions + 2} "
-                f"axes, got shape {tuple(input.shape)}"
-            )
+        check_axes(self, input, self.dimensions)
         z = to_complex(input)
         return z if z.dim() == self.dimensions + 2 else z.view(1, *z.shape)
 

@@ -1,4 +1,4 @@
-"""What pooling and upsampling share: sizes for each axis, and the way to their kernels."""
+"""What layers over trailing axes share: their sizes, and the way to the table kernels."""
 
 import math
 from collections.abc import Callable
@@ -29,6 +29,15 @@ def per_axis(size: Any, dimensions: int) -> tuple[Any, ...]:
     if len(size) not in (1, dimensions):
         raise InputError(f"Expected one number or {dimensions} of them, got {size}")
     return tuple(size) * (dimensions // len(size))
+
+
+def check_axes(layer: torch.nn.Module, z: Tensor, dimensions: int) -> None:
+    """Refuse `z` unless it is `(N, C, ...)` or `(C, ...)`, with `dimensions` trailing axes."""
+    if z.dim() - dimensions not in (1, 2):
+        raise InputError(
+            f"{type(layer).__name__} expected {dimensions + 1} or {dimensions + 2} axes, "
+            f"got shape {tuple(z.shape)}"
+        )
 
 
 def axes_of(z: Tensor, *settings: Any) -> tuple[tuple[Any, ...], ...]:
