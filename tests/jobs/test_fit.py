@@ -126,7 +126,7 @@ def test_pac_bayes_trains_on_all_rows_and_headlines_its_own_bound(cli, tones):
     tones("train.tsv", 150)
     tones("test.tsv", 600, seed=1)
     results = cli("fit train.tsv --test test.tsv --certificate pac-bayes --out m --json").json
-    own, _, held_out = results["bounds"]
+    own, _, held_out, *_ = results["bounds"]
     assert held_out["value"] < results["risk_bound"] == own["value"]
     assert (results["train_rows"], results["spectral_complexity"]) == (150, None)
     assert "randomised predictor" in results["summary"]

@@ -31,11 +31,6 @@ def examples(model: Any, data: Dataset, name: str, seed: int, *, whole: bool = F
 
 def analysis_of(model: Any, row_shape: tuple[int, ...] | None = None) -> Analysis:
     """The analysis of `model.module_`, on rows like those of training unless a shape is given."""
-    if hasattr(model, "certificate_"):
-        raise InputError(
-            "the analysis does not cover a PAC-Bayes model's fixed features, which for series and "
-            "images have no Lipschitz constant"
-        )
     dtype = np.complex64 if model.complex_input_ else np.float32
     return analyze(model.module_, np.zeros((1, *(row_shape or model.row_shape_)), dtype))
 
