@@ -12,7 +12,7 @@ from torch import Tensor
 
 from argand.jit import kernel
 from argand.nn import covariance
-from argand.nn.kernels.arrays import Array, run, thread_count, to_array, to_tensor
+from argand.nn.kernels.arrays import Array, run, to_array, to_tensor
 from argand.nn.kernels.dispatch import Pullback
 from argand.nn.parts import is_channels_last
 
@@ -47,10 +47,10 @@ def whiten(
     sets, size = (1, 1) if groups is None else (len(x), channels // groups)
     length = 1 if last else x[0].size // channels
     shape, layout = x.shape, (-1, channels * length)
-    # A block of one group stays in cache for the second pass. With no run, rows are read whole.
-    width = size if length > 1 else channels if sets > 1 else -(-channels // thread_count(x))
-    width += -width % size
-    units, rows = sets * -(-channels // width), x.size // (sets * channels * length)
+    # A block of one group stays in cache for the second pass. Channels-last rows are read whole:
+    # two threads that share each row are slower than one.
+    width = size if length > 1 else channels
+    units, rows = sets * channels // width, x.size // (sets * channels * length)
     plan = Plan(rows, channels, length, size, width, float(eps), moments is None)
     affine = _side_by_side(bias_parts, weight).T.copy()
     stats = np.empty((sets * channels // size, 6)) if moments is None else _side_by_side(*moments)
@@ -236,10 +236,9 @@ def _covariance_gradient(root: Matrix, gradient: Matrix, factor: float) -> Matri
 @kernel
 def _locate(unit: int, plan: Plan) -> tuple[Any, int]:
     """A unit's block, in unsigned integers so that indexing vectorises, and its first group."""
-    index, block = divmod(unit, -(-plan.channels // plan.width))
+    index, block = divmod(unit, plan.channels // plan.width)
     first, top, unsigned = block * plan.width, index * plan.rows, np.uint64
-    used = min(plan.width, plan.channels - first)
-    bounds = unsigned(top), unsigned(top + plan.rows), unsigned(first), unsigned(used)
+    bounds = unsigned(top), unsigned(top + plan.rows), unsigned(first), unsigned(plan.width)
     return (*bounds, unsigned(plan.length)), (index * plan.channels + first) // plan.size
 
 
