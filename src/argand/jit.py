@@ -27,3 +27,8 @@ def kernel(function: Kernel) -> Kernel:
 def borrowing_kernel(function: Kernel) -> Kernel:
     """A kernel that allocates no array, and so need not count references on each inner call."""
     return cast(Kernel, numba.njit(**_OPTIONS, _nrt=False)(function))
+
+
+def inlined(function: Kernel) -> Kernel:
+    """A step of an inner loop, compiled into each kernel that calls it. It allocates no array."""
+    return cast(Kernel, numba.extending.register_jitable(forceinline=True, _nrt=False)(function))

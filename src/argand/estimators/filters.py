@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from argand.nn.demodulator import Demodulator
 from argand.nn.harmonic_bank import HarmonicBank
@@ -74,7 +75,7 @@ def draw_demodulator(demodulator: Demodulator, rows: Tensor) -> None:
         time = taps - shift[:, None]
         window = torch.exp(-0.5 * time.square().sum(-1) / widths[:, None] ** 2)
         carrier = torch.exp(-2j * torch.pi * (time * centres[:, None]).sum(-1))
-        return (window * carrier / window.norm(dim=1, keepdim=True))[:, None]
+        return (F.normalize(window, dim=1) * carrier)[:, None]
 
     def some_channels() -> Tensor:
         chosen = torch.eye(channels)[torch.randperm(outputs + channels)[:outputs] % channels]

@@ -62,7 +62,7 @@ class SeenRows:
                 standard[..., :length] = np.where(part == part, (part - center) / scale, 0)
             bounded = standard.view(np.float64).clip(-1e9, 1e9).view(standard.dtype)
             coordinates.append((bounded.reshape(len(part), size) @ directions).real)
-        return np.concatenate(coordinates) / (self.cell * math.sqrt(size))
+        return np.asarray(np.concatenate(coordinates) / (self.cell * math.sqrt(size)))
 
 
 def _hashed(coordinates: Array) -> Array:

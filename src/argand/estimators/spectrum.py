@@ -55,7 +55,7 @@ class Spectrum(nn.Module):
     def tones(self) -> Tensor:
         """`(columns, grid)`: the variance of each tone."""
         power, decay = (self.tone_level + self.tone_shape).T[..., None]
-        return (power + self.relevance[:, None] + decay * (self.grid / self.grid[0]).log()).exp()
+        return torch.exp(power + self.relevance[:, None] + decay * (self.grid / self.grid[0]).log())
 
     @property
     def noise(self) -> Tensor:

@@ -90,7 +90,7 @@ def _load(folder: Path) -> ModuleEstimator:
     if not issubclass(estimator, ModuleEstimator):
         raise ValueError(f"{manifest['estimator']} is not an estimator")
     model: ModuleEstimator = estimator(**_decode(manifest["parameters"], tensors))
-    vars(model).update(_decode(manifest["fitted"], tensors))
+    model.__dict__.update(_decode(manifest["fitted"], tensors))
     return model
 
 

@@ -38,7 +38,7 @@ class StreamingEstimator(GradientEstimator):
     def _restart(self, rows: int) -> None:
         self.base_, self.learner_, self.n_rows_seen_ = None, None, rows
         for name in ("_recent", "_moments"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
 
     def _encode(self, y: Array, new: int, *, rescale: bool) -> Tensor:
         """Targets as `_fit_module` takes them. The last `new` have not been seen before."""

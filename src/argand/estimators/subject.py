@@ -70,9 +70,10 @@ def _check_certifiable(model: Any) -> None:
 
 
 def _fresh(seen: SeenRows, rows: Array) -> Array:
-    first = np.zeros(len(rows), dtype=bool)
-    first[np.unique(seen.cells(rows), return_index=True)[1]] = True
-    return first & ~seen.contains(rows)
+    fresh = np.zeros(len(rows), dtype=bool)
+    fresh[np.unique(seen.cells(rows), return_index=True)[1]] = True
+    fresh[seen.contains(rows)] = False
+    return fresh
 
 
 def _array(values: Any) -> Array:

@@ -29,7 +29,8 @@ class Waves:
         """From a `CosNet`, or from what `trainable` gave."""
         scales, gain = torch.ones(()), 1.0
         if isinstance(network, Scaled):
-            network, scales, gain = network.network, network.scale, GAIN
+            scales, gain = network.scale, GAIN
+            network = network.network
         assert isinstance(network, CosNet)
         first, readout = network.kernel_map.frequencies, network.readout
         assert first.bias is not None

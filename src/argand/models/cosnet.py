@@ -62,6 +62,7 @@ class CosNet(nn.Module):
         # The readout is Re(Vh) for this complex V.
         matrix = torch.complex(*self.readout.weight.chunk(2, -1)).conj()
         for layer in reversed(list(self.phase_layers)):
+            assert isinstance(layer, PhaseLinear)
             matrix = matrix @ layer.weight
         with torch.random.fork_rng(devices=[]):
             folded = CosNet(**self.config | {"widths": self.config["widths"][:1]})

@@ -8,10 +8,10 @@ and the 31 that are left run six times slower.
 
 from typing import Any
 
-import numba
 import numpy as np
+from numpy.polynomial.polynomial import polyfit
 
-from argand.jit import borrowing_kernel, kernel
+from argand.jit import borrowing_kernel, inlined, kernel
 from argand.nn.kernels.arrays import Array
 
 TAPS = 9
@@ -30,10 +30,8 @@ _f32, _index = np.float32, np.uint64  # an unsigned index needs no test for a ne
 _TURN = _f32(2 * np.pi)
 # Polynomials for the sine and cosine of a fraction of a turn, good to 1e-5.
 _nodes = np.cos(np.linspace(0, np.pi, 257)) / 2
-_SIN = tuple(_f32(np.polynomial.polynomial.polyfit(_nodes, np.sin(2 * np.pi * _nodes), 9)[1::2]))
-_COS = tuple(_f32(np.polynomial.polynomial.polyfit(_nodes, np.cos(2 * np.pi * _nodes), 10)[::2]))
-
-_inline: Any = numba.extending.register_jitable(forceinline=True, _nrt=False)
+_SIN = tuple(polyfit(_nodes, np.sin(2 * np.pi * _nodes), 9)[1::2].astype(_f32))
+_COS = tuple(polyfit(_nodes, np.cos(2 * np.pi * _nodes), 10)[::2].astype(_f32))
 
 
 @kernel
@@ -120,7 +118,7 @@ def _prepare(sums: Array, plan: Any, group: int, exact: Array, signal: Array, ga
     return taps
 
 
-@_inline
+@inlined
 def _start(state: Array, weights: Array) -> None:
     for tap in range(TAPS):
         for j in range(FILTERS):
@@ -131,20 +129,20 @@ def _start(state: Array, weights: Array) -> None:
         state[_LARGEST + j], state[_LEAST + j] = -np.inf, np.inf
 
 
-@_inline
+@inlined
 def _patch(signal: Array, taps: Any, place: int) -> Any:
     """A tuple, which stays in registers."""
     left, middle = _three(signal, taps[0:3], place), _three(signal, taps[3:6], place)
     return left + middle + _three(signal, taps[6:9], place)
 
 
-@_inline
+@inlined
 def _three(signal: Array, taps: Any, place: int) -> Any:
     a, b, c = _index(place + taps[0]), _index(place + taps[1]), _index(place + taps[2])
     return signal[a], signal[b], signal[c]
 
 
-@_inline
+@inlined
 def _variance(patch: Any) -> Any:
     a, b, c, d, e, f, g, h, i = patch
     m = (a + b + c + d + e + f + g + h + i) / _f32(TAPS)
@@ -152,7 +150,7 @@ def _variance(patch: Any) -> Any:
     return (a * a + b * b + c * c + d * d + e * e + f * f + g * g + h * h + i * i) / _f32(TAPS)
 
 
-@_inline
+@inlined
 def _accumulate(patch: Any, gain: Any, state: Array) -> None:
     for j in range(FILTERS):
         turns = gain * _response(patch, state, j)
@@ -164,7 +162,7 @@ def _accumulate(patch: Any, gain: Any, state: Array) -> None:
         _add(_squared(_squared(z)), state, _SUMS + 4 * FILTERS + j)
 
 
-@_inline
+@inlined
 def _differentiate(patch: Any, gain: Any, state: Array, place: Any) -> None:
     """Here the state holds the gradient of each mean where `_accumulate` has its sum."""
     for j in range(FILTERS):
@@ -182,30 +180,30 @@ def _differentiate(patch: Any, gain: Any, state: Array, place: Any) -> None:
         _add_three(slope, patch[6:9], state, _SLOPES + 6 * FILTERS + j)
 
 
-@_inline
+@inlined
 def _add(z: Any, state: Array, at: int) -> None:
     state[at] += z[0]
     state[at + FILTERS] += z[1]
 
 
-@_inline
+@inlined
 def _add_three(factor: Any, values: Any, state: Array, at: int) -> None:
     _add((factor * values[0], factor * values[1]), state, at)
     state[at + 2 * FILTERS] += factor * values[2]
 
 
-@_inline
+@inlined
 def _tangent(z: Any, state: Array, at: int) -> Any:
     return z[0] * state[at + FILTERS] - z[1] * state[at]
 
 
-@_inline
+@inlined
 def _note(record: bool, turns: Any, place: Any, state: Array, at: int, place_at: int) -> None:
     state[at] = turns if record else state[at]
     state[place_at] = place if record else state[place_at]
 
 
-@_inline
+@inlined
 def _response(patch: Any, state: Array, j: int) -> Any:
     v, w, n = patch, state, FILTERS
     left = v[0] * w[j] + v[1] * w[n + j] + v[2] * w[2 * n + j] + v[3] * w[3 * n + j]
@@ -213,7 +211,7 @@ def _response(patch: Any, state: Array, j: int) -> Any:
     return left + v[4] * w[4 * n + j] + right
 
 
-@_inline
+@inlined
 def _phasor(turns: Any) -> Any:
     r = turns - np.rint(turns)
     q = r * r
@@ -221,7 +219,7 @@ def _phasor(turns: Any) -> Any:
     return cos, r * (_SIN[0] + q * (_SIN[1] + q * (_SIN[2] + q * (_SIN[3] + q * _SIN[4]))))
 
 
-@_inline
+@inlined
 def _squared(z: Any) -> Any:
     cos, sin = z
     twice = sin + sin
