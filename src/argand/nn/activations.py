@@ -108,7 +108,7 @@ class Split(ComplexModule):
 
     def forward(self, input: Tensor) -> Tensor:
         # Copies, so that a function which works in place leaves the input alone.
-        real, imag = torch.ops.aten.unbind_copy.int(to_parts(input), -1)
+        real, imag = (part.clone() for part in to_parts(input).unbind(-1))
         on_imag, dtype = self.real if self.imag is None else self.imag, real.dtype
         return torch.complex(self.real(real).to(dtype), on_imag(imag).to(dtype))  # for autocast
 
