@@ -88,7 +88,7 @@ def training_rows():
             optimizer.step()
 
     tracker, penalty = Tracker(net, images), ComplexityPenalty(net, images)
-    timings = interleaved({"argand": tracker.record, "one epoch": lambda: train(60_000)}, rounds=2)
+    timings = interleaved({"argand": tracker.record, "one epoch": lambda: train(60_000)}, rounds=3)
     share = timings["argand"].seconds / timings["one epoch"].seconds
     yield Row(
         "Tracker, the paper's CNN on 60,000 28×28 images", timings, f"{share:.1%} of an epoch"

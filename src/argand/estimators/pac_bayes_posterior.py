@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from scipy.optimize import minimize
-from threadpoolctl import ThreadpoolController
 from torch import Tensor
 
+from argand.blas import one_blas_thread
 from argand.bounds import kl_inverse
 from argand.estimators.validation import Array
 
@@ -22,7 +22,6 @@ _BASIS_ROWS = 6000  # enough to find the leading directions
 _RIVALS = 6  # classes further down than this seldom win
 _LEAST_LOG_VARIANCE = math.log(1e-5)
 _NODES = torch.arange(-3.0, 3.1)
-_SCIPY_BLAS = ThreadpoolController().select(prefix="libscipy_openblas")
 
 
 @dataclass(frozen=True)
@@ -115,8 +114,7 @@ def _descend(
 
     origin = np.zeros(start.numel() + guess.numel())
     options = {"maxfun": steps, "ftol": 2e-5, "gtol": 0}
-    # SciPy's idle BLAS threads spin on the cores that torch needs, which doubles the time.
-    with _SCIPY_BLAS.limit(limits=1):
+    with one_blas_thread():
         minimize(objective, origin, jac=True, method="L-BFGS-B", options=options)
     assert best is not None
     return best

@@ -13,6 +13,7 @@ import functools
 import itertools
 import math
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -23,12 +24,14 @@ from scipy import sparse
 from scipy.linalg import get_lapack_funcs
 from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
 
+from argand.blas import one_blas_thread
 from argand.norms.axis import Axis
 from argand.norms.linear import LinearMap
 
 Indices = NDArray[np.intp]
 
 _PIECE_ENTRIES = 2**19
+_FLOPS_FOR_THREADS = 2e10
 
 
 @dataclass(frozen=True)
@@ -92,10 +95,11 @@ class _Band:
             blocks[columns[on, None], 0, i, j] = -values[on][:, i, j]
         stored[:, 0] += level
         factorise = get_lapack_funcs("pbtrf", (stored,))
-        return bool(factorise(stored.T, lower=True, overwrite_ab=True)[1] == 0)
+        with one_blas_thread() if self.flops < _FLOPS_FOR_THREADS else nullcontext():
+            return bool(factorise(stored.T, lower=True, overwrite_ab=True)[1] == 0)
 
     def _blocks(self, kernel: torch.Tensor) -> Iterator[tuple[Indices, Indices, NDArray[Any]]]:
-        """G in pieces: the two positions of each block, and its channels × channels entries."""
+        """G's lower triangle in pieces: the two positions of each block, and its entries."""
         _, channels, *taps = kernel.shape
         flat = kernel.movedim(1, -1).flatten(1)
         products = (flat.mH @ flat).view(*taps, channels, *taps, channels)
@@ -107,8 +111,9 @@ class _Band:
             values = np.moveaxis(summed.reshape(-1, *moved.shape[1:]), 0, dim)
         values, weights = values.reshape(len(values), -1), self.overlaps[0].weights
         count = _PIECE_ENTRIES // values.shape[1] + 1
-        for start in range(0, len(self.rows), count):
-            piece = slice(start, start + count)
+        lower = np.flatnonzero((self.rows >= self.columns).reshape(len(self.rows), -1).any(1))
+        for start in range(0, len(lower), count):
+            piece = lower[start : start + count]
             entries = _real_times(weights[piece], values).reshape(-1, channels, channels)
             yield self.rows[piece].ravel(), self.columns[piece].ravel(), entries
 
