@@ -6,13 +6,14 @@ from argand.nn.spectral import PairedPhasors
 from tests.conv.cases import assert_same_with_gradients, naive
 
 
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-6), (torch.float64, 1e-9)])
 @pytest.mark.parametrize("size", [1, 1e5])
 @pytest.mark.parametrize(("shape", "dim"), [((3, 4), -1), ((600, 74), -1), ((9, 6, 31, 23), -3)])
-def test_phasors_equal_the_exponentials(size, shape, dim):
-    angles = (size * torch.randn(shape)).requires_grad_()
+def test_phasors_equal_the_exponentials(dtype, tolerance, size, shape, dim):
+    angles = (size * torch.randn(shape, dtype=dtype)).requires_grad_()
     u, u_prime = angles.double().chunk(2, dim)
     truth = ((1j * u).exp() + (1j * u_prime).exp()) / (4 * u.shape[dim]) ** 0.5
-    assert_same_with_gradients(PairedPhasors(dim)(angles), truth, [angles], tolerance=1e-6)
+    assert_same_with_gradients(PairedPhasors(dim)(angles), truth, [angles], tolerance=tolerance)
 
 
 @pytest.mark.parametrize("options", [{"padding": "same"}, {"stride": 2, "dilation": 2}])

@@ -38,17 +38,12 @@ class PairedPhasors(nn.Module):
             parts = torch.stack([u.cos() + u_prime.cos(), u.sin() + u_prime.sin()], -1)
             return (from_parts(scale * parts),)
 
-        if (
-            not use_kernels(angles)
-            or angles.dtype != torch.float32
-            or angles.numel() < _FEWEST_ANGLES
-        ):
+        if not use_kernels(angles) or angles.numel() < _FEWEST_ANGLES:
             return definition(angles)[0]
         from argand.nn.kernels.phasors import paired_phasors
 
-        return accelerated(definition, partial(paired_phasors, dim=self.dim, scale=scale), angles)[
-            0
-        ]
+        kernel = partial(paired_phasors, dim=self.dim, scale=scale)
+        return accelerated(definition, kernel, angles)[0]
 
 
 class _SpectralKernel(nn.Module):
