@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from torch import nn as real
 from torch.nn import functional as F
 
-from argand import analyze, models, nn
+from argand import InputError, analyze, models, nn
 from benchmarks.resnet import ResNet18
 from tests.analysis.pairs import Calling, steepest_slope
 
@@ -152,3 +152,26 @@ def networks(draw, depth=3):
 @given(networks())
 def test_random_graphs(network):
     assert_bounds(shaken(network), torch.zeros(1, 2, 5, dtype=torch.cfloat))
+
+
+def test_complex_counts_the_copies_that_broadcasting_makes():
+    module = Calling(lambda x: torch.complex(x[:, :1], x[:, 1:]))
+    assert_bounds(module, torch.zeros(1, 101), tightness=0.9)
+
+
+def test_broadcasting_within_a_loop_over_the_rows():
+    module = Calling(lambda x: torch.stack([row + row.mean() for row in x]))
+    assert_bounds(module, torch.zeros(1, 50), tightness=0.9)
+
+
+def test_a_mean_over_the_whole_batch_is_refused_even_on_large_rows():
+    with pytest.raises(InputError, match="from that row alone"):
+        analyze(Calling(lambda x: x + x.mean()), torch.randn(1, 3, 224, 224))
+
+
+def test_an_amplitude_function_that_mixes_entries_has_no_constant():
+    layer = nn.AmplitudePhase(lambda moduli: moduli.flip(-1))
+    near = torch.tensor([[1e-6 + 0j, 1], [-1e-6, 1]])
+    assert layer(near).diff(dim=0).norm() > 1
+    with pytest.raises(InputError, match="'flip' in its amplitude function"):
+        analyze(layer, near)

@@ -6,6 +6,7 @@ import torch
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from scipy.sparse.linalg import LinearOperator, eigsh
+from torch.nn.utils import prune
 
 import argand
 from argand import InputError, operator_norm
@@ -171,3 +172,41 @@ def test_bad_input_is_named(layer, shape, message):
 def test_a_layer_on_a_gpu():
     layer = argand.nn.Conv2d(3, 4, 3)
     assert operator_norm(layer, (3, 9, 9)) == operator_norm(layer.cuda(), (3, 9, 9))
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        torch.nn.utils.weight_norm,
+        torch.nn.utils.spectral_norm,
+        lambda layer: prune.l1_unstructured(layer, "weight", 0.5),
+    ],
+)
+def test_a_weight_that_a_hook_computes_is_not_read_stale(wrap):
+    layer = wrap(torch.nn.Linear(5, 4, bias=False))
+    with torch.no_grad():
+        for parameter in layer.parameters():  # as an optimiser's step does
+            parameter.mul_(3)
+    before = {name: tensor.clone() for name, tensor in layer.state_dict().items()}
+    norm = operator_norm(layer)
+    assert layer.training and all(map(torch.equal, before.values(), layer.state_dict().values()))
+    truth = np.linalg.norm(layer.eval()(torch.eye(5)).detach(), 2)
+    assert norm.lower == pytest.approx(truth, rel=1e-4) and truth <= norm.upper
+
+
+def test_a_subclass_that_convolves_in_its_own_way_is_refused():
+    class Amplified(torch.nn.Conv1d):
+        def _conv_forward(self, input, weight, bias):
+            return super()._conv_forward(input, 10 * weight, bias)
+
+    with pytest.raises(InputError, match="got Amplified"):
+        operator_norm(Amplified(1, 1, 3), (1, 8))
+
+
+def test_numpy_shapes_are_taken_and_other_objects_named():
+    conv, dense = torch.nn.Conv1d(2, 3, 3), torch.nn.Linear(3, 2)
+    assert operator_norm(conv, np.array([2, 8])) == operator_norm(conv, (2, 8))
+    assert operator_norm(dense, np.int64(3)) == operator_norm(dense)
+    with pytest.raises(InputError, match="got ndarray"):
+        operator_norm(np.eye(3))

@@ -58,6 +58,11 @@ _JUMPS = {
     "sign": "tanh",
     **dict.fromkeys(["ceil", "floor", "round", "trunc"], "no rounding"),
 }
+# Each entry of the result depends on the same entry of each argument alone.
+ENTRYWISE = (_SLOPES.keys() - names("amax amin logsumexp max min softmax softmin")) | names(
+    """abs absolute add celu clone contiguous div divide double elu float leaky_relu mul multiply
+    neg negative prelu radd rmul rsub softplus sub subtract to true_divide truediv"""
+)
 
 
 def _rule(*names: str) -> Callable[[CallRule], CallRule]:
@@ -96,8 +101,7 @@ def _modulus(call: Call) -> Statement:
 
 @_rule(*_SLOPES)
 def _slope(call: Call) -> Statement:
-    x = _input(call, real=True)
-    return _SLOPES[call.name] * math.sqrt(max(call.outputs[0].width / x.width, 1))
+    return _SLOPES[call.name] * math.sqrt(call.copies(_input(call, real=True)))
 
 
 @_rule(*_JUMPS)
@@ -298,5 +302,5 @@ def operand(call: Call) -> Any:
 
 
 def _broadcast(call: Call) -> list[FixedMap]:
-    copies = call.outputs[0].width / call.inputs[0].width
+    copies = call.copies(call.inputs[0])
     return [FixedMap(math.sqrt(copies), offset=0.0)] if copies > 1 else []

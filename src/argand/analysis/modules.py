@@ -18,9 +18,10 @@ from argand.analysis.facts import (
     discontinuous,
     register,
 )
+from argand.analysis.functions import ENTRYWISE
 from argand.analysis.gains import averaging_gain, blockwise, max_pool_gain, normalization_gain
 from argand.analysis.measure import analyze
-from argand.analysis.trace import SAMPLES
+from argand.analysis.trace import SAMPLES, trace
 from argand.nn.spectral import PairedPhasors
 from argand.nn.whitening import whitening_matrix
 from argand.norms import linear_map
@@ -84,6 +85,11 @@ def _amplitude_phase(layer: Any, x: Tensor) -> Statement:
         raise NoRuleError("its amplitude function has weights")
     if amplitude(zeros).any():
         return discontinuous("an amplitude function that is 0 at 0")
+    # Otherwise f may be far from 0 where |z| is near it, and there the phase turns without limit.
+    calls = trace(amplitude, zeros).calls
+    mixing = [call.name for call in calls if call.name not in ENTRYWISE]
+    if mixing and math.isfinite(inner.lipschitz):
+        raise NoRuleError(f"'{mixing[0]}' in its amplitude function may mix entries")
     return FixedMap(inner.lipschitz, offset=0.0)
 
 

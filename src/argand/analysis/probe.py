@@ -51,7 +51,10 @@ def checked_trace(module: nn.Module, batch: Tensor) -> Trace:
     other = batch.clone()
     if batch.is_floating_point() or batch.is_complex():
         generator = torch.Generator().manual_seed(0)
-        other[-1] = torch.randn(batch.shape[1:], dtype=batch.dtype, generator=generator)
+        noise = torch.randn(batch.shape[1:], dtype=batch.dtype, generator=generator)
+        # The row's level moves too, since a mean over the batch averages noise away.
+        level = float(batch.abs().nan_to_num(0, 0).max())
+        other[-1] = noise + 1 + 2 * level
     else:
         other[-1] = batch[-1] == 0
     first, second = trace(module, batch), trace(module, other)

@@ -22,7 +22,7 @@ from argand.analysis.trace import Call, Value, leaves
 from argand.errors import InputError
 
 _SUMS = {"add", "radd", "sub", "subtract", "rsub"}
-_STACKS = {"cat", "column_stack", "complex", "concat", "concatenate", "dstack", "hstack", "stack"}
+_STACKS = {"cat", "column_stack", "concat", "concatenate", "dstack", "hstack", "stack"}
 _KINDS = dict.fromkeys(_SUMS, "shift") | dict.fromkeys(["mul", "div", "truediv"], "scaling")
 _PAIRS = {"hypot", "max", "maximum", "min", "minimum"}
 
@@ -67,12 +67,12 @@ def join_of(call: Call, imaginary: set[Value]) -> Join | None:
         or not _is_float(call.outputs[0])
     ):
         return None
-    if name in _STACKS:
+    weights = [1.0 if name in _STACKS else math.sqrt(call.copies(value)) for value in inputs]
+    if name in _STACKS or name == "complex":
         offset = sample_norm(call.constants)
-        return Join((1.0,) * len(inputs), 2, offset, learned=offset > 0)
+        return Join(tuple(weights), 2, offset, learned=offset > 0)
     if len(inputs) != 2 or name not in _SUMS | _PAIRS:
         return None
-    weights = [math.sqrt(call.outputs[0].width / value.width) for value in inputs]
     if name in _PAIRS:
         return Join(tuple(weights), 2)
     weights[0 if name == "rsub" else 1] *= abs(alpha := call.kwargs.get("alpha", 1))

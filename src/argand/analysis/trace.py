@@ -61,6 +61,10 @@ class Call:
     def argument(self, position: int, name: str, default: Any = None) -> Any:
         return self.args[position] if position < len(self.args) else self.kwargs.get(name, default)
 
+    def copies(self, value: "Value") -> float:
+        """How many times broadcasting repeats `value` to fill the first output."""
+        return max(self.outputs[0].tensor.numel() / max(value.tensor.numel(), 1), 1)
+
     def arguments(self, make: Callable[[Tensor], Tensor]) -> tuple[Any, dict[str, Any]]:
         """The arguments, with `make(tensor)` in place of each value."""
         return _replaced((self.args, self.kwargs), Value, lambda value: make(value.tensor))  # type: ignore[no-any-return]

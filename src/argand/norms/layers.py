@@ -1,5 +1,6 @@
 """Reads the linear map off a layer, or off the arguments of a convolution."""
 
+import copy
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -7,9 +8,13 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.utils.prune import BasePruningMethod
+from torch.nn.utils.spectral_norm import SpectralNorm
+from torch.nn.utils.weight_norm import WeightNorm
 
 from argand import nn
 from argand.errors import InputError
+from argand.nn.windows import per_axis
 from argand.norms.axis import Axis
 from argand.norms.linear import LinearMap
 
@@ -19,6 +24,7 @@ _SHARED_NAMES = ["Linear", *(f"{kind}{n}d" for kind in ("Conv", "ConvTranspose")
 _LINEAR_FORWARDS = {
     *(getattr(library, name).forward for library in (nn, torch.nn) for name in _SHARED_NAMES),
     *(layer.forward for layer in (nn.PhaseLinear, nn.PhaseConv1d, nn.PhaseConv2d)),
+    *(getattr(torch.nn, name)._conv_forward for name in _SHARED_NAMES[1:]),
 }
 
 
@@ -27,7 +33,7 @@ def linear_map(layer: torch.nn.Module | Tensor, input_shape: Sizes | None = None
 
     A convolution needs `(channels, *sizes)`, and a linear layer `(*, in_features)` or nothing.
     """
-    shape = (input_shape,) if isinstance(input_shape, int) else tuple(input_shape or ())
+    shape = () if input_shape is None else tuple(np.atleast_1d(input_shape).tolist())
     if isinstance(layer, Tensor):
         return _matrix(layer, shape)
     if not is_linear(layer):
@@ -36,10 +42,21 @@ def linear_map(layer: torch.nn.Module | Tensor, input_shape: Sizes | None = None
             f"torch.nn, with its own forward; got {type(layer).__name__}. "
             f"Use argand.analyze for any other module."
         )
-    known: Any = layer
     if hasattr(layer, "in_features"):
-        return _matrix(known.weight, shape)
-    return convolution(known.weight, shape, **geometry(layer))
+        return _matrix(_current_weight(layer), shape)
+    return convolution(_current_weight(layer), shape, **geometry(layer))
+
+
+def _current_weight(layer: Any) -> Tensor:
+    """The weight in eval mode. Where a hook of torch's sets it, `weight` is the last call's."""
+    setters = BasePruningMethod, SpectralNorm, WeightNorm
+    if hooks := [hook for hook in layer._forward_pre_hooks.values() if isinstance(hook, setters)]:
+        layer = copy.copy(layer)
+        layer.training = False
+        for hook in hooks:
+            hook(layer, ())
+    weight: Tensor = layer.weight
+    return weight
 
 
 def geometry(layer: Any) -> dict[str, Any]:
@@ -51,7 +68,11 @@ def geometry(layer: Any) -> dict[str, Any]:
 
 def is_linear(layer: torch.nn.Module) -> bool:
     """Whether `layer` is known to compute Wx + b. A subclass's own `forward` may do anything."""
-    return getattr(layer.forward, "__func__", None) in _LINEAR_FORWARDS
+    # torch's convolutions leave their work to a second method, which subclasses override too.
+    methods = [
+        getattr(layer, name) for name in ("forward", "_conv_forward") if hasattr(layer, name)
+    ]
+    return bool(methods) and all(getattr(m, "__func__", m) in _LINEAR_FORWARDS for m in methods)
 
 
 def convolution(
@@ -73,21 +94,19 @@ def convolution(
             f"{dims} positive sizes. Got {tuple(shape)}."
         )
 
-    def each(sizes: Sizes) -> list[int]:
-        listed = [sizes] if isinstance(sizes, int) else list(sizes)
-        return listed * (dims // len(listed))
-
     kernel, axes = weight.unflatten(0, (groups, -1)), []
     for dim, size in enumerate(shape[1:]):
-        taps, step, gap = weight.shape[2 + dim], each(stride)[dim], each(dilation)[dim]
+        taps = weight.shape[2 + dim]
+        step, gap = per_axis(stride, dims)[dim], per_axis(dilation, dims)[dim]
         extent = gap * (taps - 1)
         if isinstance(padding, str):
             total = extent if padding == "same" else 0
         else:
-            total = 2 * each(padding)[dim]
+            total = 2 * per_axis(padding, dims)[dim]
         outputs = (size + total - extent - 1) // step + 1
         if output_padding is not None:
-            size, outputs = (size - 1) * step - total + extent + each(output_padding)[dim] + 1, size
+            extra = per_axis(output_padding, dims)[dim]
+            size, outputs = (size - 1) * step - total + extent + extra + 1, size
         widest = {"reflect": size - 1, "circular": size}.get(mode, math.inf)
         if min(size, outputs) < 1 or total - total // 2 > widest:
             raise InputError(
