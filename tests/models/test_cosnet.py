@@ -47,3 +47,11 @@ def test_coscnet_learns_the_pitch_of_a_shifted_tone():
     network = CosCNet((1, 32), 2, (8, 8))
     train(network, x[:120], y[:120], F.cross_entropy, Recipe(15, 20, learning_rate=0.02))
     assert (network(x[120:]).argmax(1) == y[120:]).float().mean() > 0.95
+
+
+def test_a_cast_to_a_complex_dtype_sets_the_precision():
+    model, x = CosNet(3, 2, (4, 4)), torch.randn(5, 3)
+    before = model(x).double()
+    for part in (model.kernel_map, *model.phase_layers, model):
+        part.to(torch.complex128)
+    torch.testing.assert_close(model(x.double()), before, atol=1e-5, rtol=0)

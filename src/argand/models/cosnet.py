@@ -9,10 +9,12 @@ import torch
 from torch import Tensor, nn
 
 import argand.nn
+from argand.errors import InputError
+from argand.nn.parameters import ComplexModule
 from argand.nn.spectral import PhaseLinear, SpectralKernelMap, real_channels
 
 
-class CosNet(nn.Module):
+class CosNet(ComplexModule):
     """Φ with `widths[0]` features, a phase layer for each further width, and a linear readout.
 
     Maps `(N, in_features)` to real `(N, outputs)`. The paper states no readout; this one is linear
@@ -73,7 +75,7 @@ class CosNet(nn.Module):
         return folded
 
 
-class CosCNet(nn.Module):
+class CosCNet(ComplexModule):
     """A convolutional Φ with `channels[0]` features, phase convolutions, and a linear readout.
 
     `input_shape` is `(channels, length)` or `(channels, height, width)`; the output is real
@@ -95,7 +97,7 @@ class CosCNet(nn.Module):
     ) -> None:
         super().__init__()
         if len(input_shape) not in (2, 3):
-            raise ValueError(
+            raise InputError(
                 "Expected (channels, length) or (channels, height, width), "
                 f"got {tuple(input_shape)}."
             )

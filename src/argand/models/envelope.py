@@ -7,10 +7,11 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 import argand.nn
+from argand.nn.parameters import ComplexModule
 from argand.nn.spectral import SpectralKernelConv1d, real_channels
 
 
-class EnvelopeFilter(nn.Module):
+class EnvelopeFilter(ComplexModule):
     """y = L∗x + B∗(z · VΦ(|z|)), where z = A∗x and A, B and L are banks of complex filters.
 
     Maps complex `(N, in_channels, length)` to `(N, out_channels, length)`. An output sample depends

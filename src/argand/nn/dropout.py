@@ -67,4 +67,4 @@ def dropout(z: Tensor, p: float) -> Tensor:
 def _mask(shape: tuple[int, ...], p: float, z: Tensor) -> Tensor:
     # Drawing uniform numbers is several times faster than `bernoulli_` on the CPU.
     kept = torch.rand(shape, dtype=torch.float32, device=z.device).ge_(p)
-    return kept.to(torch.float64 if z.dtype == torch.complex128 else kept.dtype).div_(1 - p or 1)
+    return kept.to(torch.promote_types(z.dtype.to_real(), kept.dtype)).div_(1 - p or 1)

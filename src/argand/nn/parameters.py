@@ -11,9 +11,10 @@ import torch
 from torch import Tensor
 from torch.nn import Parameter
 from torch.types import Device
+from torch.utils.hooks import RemovableHandle
 
 from argand.errors import InputError
-from argand.nn.parts import to_parts
+from argand.nn.parts import from_parts, to_parts
 
 
 def real_dtype(dtype: torch.dtype | None) -> torch.dtype:
@@ -22,7 +23,7 @@ def real_dtype(dtype: torch.dtype | None) -> torch.dtype:
 
 
 class ParameterView(Parameter):
-    """A complex view of a parameter, through which `.data =`, `.grad` and freezing reach it.
+    """A complex view of a parameter, through which `.data =`, `.grad`, hooks and freezing reach it.
 
     On a plain view, `layer.weight.data = w` would be lost without a word. Operations on this one
     give plain tensors, as they do on a `Parameter`.
@@ -44,6 +45,14 @@ class ParameterView(Parameter):
 
     def requires_grad_(self, mode: bool = True) -> Tensor:
         return torch.view_as_complex(self._base.requires_grad_(mode))
+
+    def register_hook(self, hook: Callable[[Tensor], Tensor | None]) -> RemovableHandle:
+        def on_parts(grad: Tensor) -> Tensor | None:
+            changed = hook(from_parts(grad))
+            return None if changed is None else to_parts(changed)
+
+        handle: RemovableHandle = self._base.register_hook(on_parts)  # type: ignore[no-untyped-call]
+        return handle
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         return self.detach().__reduce_ex__(protocol)
@@ -110,6 +119,12 @@ class ComplexModule(torch.nn.Module):
             )
         elif isinstance(value, ParameterView):
             setattr(self, stored, value._base)
+        elif value.requires_grad and torch.is_grad_enabled() and not isinstance(value, Parameter):
+            raise InputError(
+                f"Assigning to {type(self).__name__}.{name} copies values, so no gradient would "
+                f"reach this tensor. Detach it, or pass torch.view_as_real of it to "
+                f"torch.func.functional_call as '{stored}'."
+            )
         elif parts is None or isinstance(value, Parameter):
             trainable = value.requires_grad or not isinstance(value, Parameter)
             setattr(self, stored, Parameter(to_parts(value.detach()).contiguous(), trainable))

@@ -10,7 +10,8 @@ from torch import Tensor, nn
 from argand.nn.conv.sliding import Size, Sliding
 from argand.nn.kernels.dispatch import accelerated, use_kernels
 from argand.nn.linear import linear
-from argand.nn.parts import from_parts, to_parts
+from argand.nn.parameters import ComplexModule
+from argand.nn.parts import from_parts, to_complex, to_parts
 
 _FEWEST_ANGLES = 1 << 15  # that are worth loading Numba for
 
@@ -46,7 +47,7 @@ class PairedPhasors(nn.Module):
         return accelerated(definition, kernel, angles)[0]
 
 
-class _SpectralKernel(nn.Module):
+class _SpectralKernel(ComplexModule):
     def __init__(
         self,
         frequencies: nn.Linear | nn.Conv1d | nn.Conv2d,
@@ -67,8 +68,7 @@ class _SpectralKernel(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         if x.is_complex() and not self.complex_input:
             raise TypeError("This layer was built for real input. Pass complex_input=True.")
-        if self.complex_input and not x.is_complex():
-            x = from_parts(to_parts(x))
+        x = to_complex(x) if self.complex_input else x
         features: Tensor = self.phasors(self.frequencies(real_channels(x, self.phasors.dim)))
         return features
 
@@ -134,7 +134,7 @@ class SpectralKernelConv2d(_SpectralKernelConv):
     dimensions = 2
 
 
-class _PhaseLayer(nn.Module):
+class _PhaseLayer(ComplexModule):
     bias = None
     bias_parts: Tensor | None = None
 

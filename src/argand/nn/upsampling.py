@@ -22,6 +22,9 @@ class Upsample(torch.nn.Upsample):
             return channelwise(super().forward, z)
         settings = mode, self.align_corners, self.recompute_scale_factor
         axes = axes_of(z, self.size, self.scale_factor, *settings)
-        outputs = math.prod([count or size * (factor or 0) for size, count, factor, *_ in axes])
-        taps = outputs * (2 ** len(axes) if mode == "linear" else 1)
+        outputs = [count or size * (factor or 0) for size, count, factor, *_ in axes]
+        if mode == "nearest" and any(count % 1 for count in outputs):
+            # Where a size is rounded, torch reads other entries of an image than of a series.
+            return channelwise(super().forward, z)
+        taps = math.prod(outputs) * (2 ** len(axes) if mode == "linear" else 1)
         return resample(super().forward, z, "interpolation", axes, taps)

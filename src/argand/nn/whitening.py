@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from argand.errors import InputError
 from argand.nn.covariance import inverse_root
 from argand.nn.kernels.dispatch import accelerated, load
 from argand.nn.parts import from_parts, to_parts
@@ -23,6 +24,15 @@ def whiten(
     Γ is `(C, 2, 2)` and β is `(C, 2)`. The moments are each channel's over the batch, or with
     `groups` those of each group of channels in each sample, unless `moments` supplies them.
     """
+    # The kernels check no index, and a user may have replaced any of these tensors.
+    channels, pairs = z.shape[1], [(bias_parts, weight), *([moments] if moments else [])]
+    for vectors, matrices in pairs:
+        if vectors.shape != (channels, 2) or matrices.shape != (channels, 2, 2):
+            raise InputError(
+                f"Each of the {channels} features needs a 2×2 weight and running variance, and a "
+                f"complex bias and running mean; got shapes {tuple(matrices.shape)} and "
+                f"{tuple(vectors.shape[:-1])}"
+            )
     return accelerated(
         lambda z, weight, bias: _whiten(z, weight, bias, eps, groups, moments),
         lambda *inputs: load("whitening").whiten(*inputs, eps, groups, moments),

@@ -35,3 +35,7 @@ def test_the_ends_of_the_range_and_evaluation(kind):
     assert (kind(1)(z) == 0).all()
     with pytest.raises(InputError, match="between 0 and 1"):
         kind(1.5)
+
+
+def test_real_input_in_double_precision_is_scaled_in_double_precision():
+    assert nn.Dropout(0.3)(torch.ones(50, dtype=torch.float64)).max().item() == 1 / (1 - 0.3)

@@ -201,3 +201,12 @@ def test_one_value_per_channel_is_torchs_error_and_changes_nothing(shape):
 def test_a_wrong_shape_is_refused(layer):
     with pytest.raises(InputError, match=r"\(4, 1, 6\)"):
         layer(random(4, 1, 6))
+
+
+@pytest.mark.parametrize("names", [("weight", "bias_parts"), ("running_var", "running_mean_parts")])
+def test_tensors_cut_to_fewer_channels_are_refused_before_a_kernel_reads_them(names):
+    layer = nn.BatchNorm1d(4).eval()
+    for name in names:
+        getattr(layer, name).data = getattr(layer, name).data[:2]
+    with pytest.raises(InputError, match="Each of the 4 features"):
+        layer(random(3, 4, dtype=torch.complex64))

@@ -104,3 +104,21 @@ def test_a_parametrisation_of_the_parts_shows_in_the_weight():
     parametrize.register_parametrization(layer, "weight_parts", Doubled())
     layer.weight = value
     assert_close(layer.double().weight, value.to(torch.complex128))
+
+
+def test_a_gradient_hook_acts_as_on_torchs_complex_layer():
+    ours, theirs, z = nn.Linear(3, 2), torch.nn.Linear(3, 2, dtype=torch.complex64), weight()
+    ours.load_state_dict(theirs.state_dict())
+    for layer in (ours, theirs):
+        layer.weight.register_hook(lambda grad: grad * torch.tensor([1j, 0, 2]))
+        layer.bias.register_hook(lambda grad: 0 * grad).remove()
+        layer(z).abs().sum().backward()
+    assert_close((ours.weight.grad, ours.bias.grad), (theirs.weight.grad, theirs.bias.grad))
+
+
+def test_assigning_a_tensor_that_awaits_a_gradient_is_refused_and_changes_nothing():
+    layer, generated = nn.Linear(3, 2), weight().requires_grad_() * 2
+    before = layer.weight.detach().clone()
+    with pytest.raises(InputError, match="no gradient would reach"):
+        torch.func.functional_call(layer, {"weight": generated}, weight())
+    assert torch.equal(layer.weight, before)

@@ -172,3 +172,10 @@ def test_bad_geometry_is_refused():
     for layer in (nn.MaxPool2d(5), nn.AvgPool2d(5), nn.MaxPool2d(2, padding=2), nn.MaxPool2d(2, 0)):
         with pytest.raises(RuntimeError):
             layer(random(1, 1, 4, 4))
+
+
+@pytest.mark.parametrize("factor", [1.05, 2.1])
+def test_nearest_upsampling_to_a_rounded_size_reads_what_torch_reads(factor):
+    z, real = random(1, 2, 5, 7), torch.nn.Upsample(scale_factor=factor)
+    truth = torch.complex(real(z.real), real(z.imag))
+    assert torch.equal(nn.Upsample(scale_factor=factor)(z), truth)
