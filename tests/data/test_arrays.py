@@ -110,6 +110,62 @@ def test_mat_5(tmp_path, compressed):
     assert read(tmp_path / "a.mat", array="run.X", target="names").y.tolist() == list(names)
 
 
+@pytest.mark.parametrize("target", [Y[None], np.eye(3)[Y].T])
+def test_rows_along_the_last_axis_can_be_predicted(tmp_path, target):
+    path = tmp_path / "a.mat"
+    scipy.io.savemat(path, {"X": Z.T, "y": target})
+    train = read(path)
+    assert_array_equal(train.y, Y)
+    scipy.io.savemat(path, {"X": Z[:3].T})
+    [piece] = read_pieces(path, schema=train.schema)
+    assert_array_equal(piece.X, Z[:3])
+
+    scipy.io.savemat(path, {"X": Z[:5].T, "y": Y[:5]})
+    for schema in (None, train.schema):
+        with pytest.raises(InputError, match="--rows-last"):
+            read(path, schema=schema)
+        assert_array_equal(read(path, schema=schema, rows_last=True).X, Z[:5])
+
+
+def test_series_with_their_channels_last(npz):
+    series = rng.normal(size=(6, 3, 20))
+    turned = series.swapaxes(1, 2)
+    train = read(npz(x=turned, y=Y))
+    assert_array_equal(train.X, series)
+    assert any("3 channels" in note for note in train.notes)
+    for stored in (series, turned):
+        assert_array_equal(read(npz(x=stored), schema=train.schema).X, series)
+    assert_array_equal(read(npz(x=turned), channels_last=False).X, turned)
+
+
+def test_npy_finds_its_labels_and_groups(tmp_path):
+    for split, rows in {"train": slice(4), "test": slice(4, 6)}.items():
+        for name, values in {"X": Z, "y": Y, "groups": Y // 2}.items():
+            np.save(tmp_path / f"{name}_{split}.npy", values[rows])
+    for target in (None, "y_train.npy"):
+        train = read(tmp_path / "X_train.npy", target=target)
+        test = read(tmp_path / "X_test.npy", schema=train.schema)
+        assert (train.y.tolist(), test.y.tolist()) == (Y[:4].tolist(), Y[4:].tolist())
+        assert test.groups.tolist() == ["0", "1"]
+    np.save(tmp_path / "X_new.npy", Z[:4])
+    assert read(tmp_path / "X_new.npy").y is None
+
+
+def test_an_option_that_a_format_cannot_follow_is_refused(npz):
+    with pytest.raises(InputError, match="--drop does not apply"):
+        read(npz(x=np.c_[Y, Z.real], y=Y), drop=0)
+
+
+# The bytes that say whether X is complex, how long its shape is, and what type its values have.
+@pytest.mark.parametrize(("offset", "value"), [(145, 8), (154, 1), (176, 0), (176, 14), (176, 200)])
+def test_damage_that_would_crash_scipy(tmp_path, write, offset, value):
+    scipy.io.savemat(tmp_path / "a.mat", {"X": Z.real, "y": Y})
+    content = bytearray((tmp_path / "a.mat").read_bytes())
+    content[offset] = value
+    with pytest.raises(InputError, match="byte 128 is damaged"):
+        read(write(content, "b.mat"))
+
+
 def test_mat_7_3(tmp_path):
     path = tmp_path / "a.mat"
     with h5py.File(path, "w", userblock_size=512) as file:

@@ -102,7 +102,7 @@ def test_a_new_capture_is_cut_to_the_model_s_window(record, write, monkeypatch):
         pieces = list(read_pieces(path, schema=schema))
         assert_array_equal(np.concatenate([p.X for p in pieces]), SIGNAL[:900].reshape(9, 100))
         assert pieces[-1].ids["sample_start"][-1] == 800
-        assert any("last 50 samples" in note for note in pieces[-1].notes)
+        assert any("Left out 50 samples" in note for note in pieces[-1].notes)
     assert len(list(read_pieces(raw, schema=schema))) == 3
 
 

@@ -182,3 +182,8 @@ def test_several_and_complex_targets(write):
 def test_layout(write):
     assert read(write(table(a=A, b=B, label=CLASSES))).layout == "table"
     assert read(write(table(t0=A, t1=B, label=CLASSES))).layout == "vectors"
+
+
+def test_a_column_of_text_is_shown_by_a_cell_that_is_text(write):
+    with pytest.raises(InputError, match=r"such as '\(2.5\)'"):
+        read(write("a,b,label\n1,1.5,x\n5,(2.5),y\n3,(3.5),x\n2,(4.5),y\n"))

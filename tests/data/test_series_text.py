@@ -68,3 +68,8 @@ def test_relational_arff(write):
 def test_faults(write, name, text, message):
     with pytest.raises(InputError, match=message):
         read(write(text, name))
+
+
+def test_two_channels_declared_complex(write):
+    path = write("@classLabel true a b\n@data\n1,2,3:4,5,6:a\n0,1,0:1,0,1:b\n", "iq.ts")
+    assert read(path, iq=True).X.tolist() == [[1 + 4j, 2 + 5j, 3 + 6j], [1j, 1, 1j]]

@@ -91,3 +91,9 @@ def test_names_are_neither_markup_nor_terminal_codes(cli, tones):
     assert cli("fit --out m", name).refused("[bold]\\x1b[2J.tsv")
     tones(name)
     assert "[bold]\\x1b[2J.tsv" in cli("fit --out m", name).words
+
+
+def test_a_missing_target_is_said_once(cli):
+    np.save("rows.npy", np.eye(4))
+    ran = cli("fit rows.npy --out m")
+    assert ran.refused("rows.npy", "no target") and ran.err.count("--target") == 1

@@ -178,3 +178,12 @@ def test_the_demo_runs_twice_and_says_that_it_is_synthetic(cli, monkeypatch):
     assert results["test_error"] < results["risk_bound"] < 0.5
     assert Path("argand-demo-2/report.html").exists()
     assert len(predictions(cli("predict argand-demo argand-demo/held_out_bursts.npz"))) == 100
+
+
+def test_unequal_test_series_may_be_longer_than_those_of_training(cli, tmp_path):
+    for name, shortest in (("train.ts", 20), ("test.ts", 45)):
+        series = [np.sin((0.3 + 0.6 * (k % 2)) * np.arange(shortest + k) + k) for k in range(16)]
+        rows = [f"{','.join(map(str, x))}:{k % 2}" for k, x in enumerate(series)]
+        (tmp_path / name).write_text("\n".join(["@classLabel true 0 1", "@data", *rows]))
+    assert cli("fit train.ts --test test.ts --out m --json").json["test_error"] == 0
+    assert cli("predict m test.ts").out.split() == ["prediction", *"01" * 8]

@@ -30,6 +30,8 @@ def read_arff(request: Request) -> Source:
         raise InputError(f"line {first[0][0]}: sparse ARFF is not read. Save it as dense rows.")
     blocks = itertools.chain([first], blocks)
     if attributes[0][1] == "relational":
+        if request.options.features or request.options.drop:
+            raise InputError("--features and --drop do not apply to a relational attribute.")
         return _channels(blocks, attributes)
 
     quote = "'" if any("'" in text for _, text in first) else '"'

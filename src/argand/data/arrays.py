@@ -1,4 +1,4 @@
-"""Chooses the rows, the target and the groups among a file's arrays, and arranges their axes."""
+"""Chooses the rows, the target and the groups among a file's arrays."""
 
 import math
 import re
@@ -7,13 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
+from argand.data.axes import arrange, has_rows_last
 from argand.data.cells import listing, shown
 from argand.data.dataset import Array, Layout
 from argand.data.limits import rows_in_piece
+from argand.data.matlab import mat_arrays
 from argand.data.names import GROUP_NAME, TARGET_NAMES
-from argand.data.source import Request, Rows, Source, as_floats
-from argand.data.stores import Stored, mat_arrays, npy_arrays, npz_arrays
-from argand.data.streams import blaming
+from argand.data.source import Request, Rows, Source
+from argand.data.stores import Stored, npy_arrays, npz_arrays
+from argand.data.streams import blaming, plain_name
 from argand.errors import InputError
 
 _ROW_NAMES = {"x", "data", "features", "images", "signals", "inputs", "iq"}
@@ -32,28 +34,35 @@ def read_arrays(request: Request) -> Source:
             f"of shape {first.shape}."
         )
     others = {key: value for key, value in arrays.items() if key != name}
-    column = _target_column(first, request)
-    y = first[:, column] if column is not None else _target(others, name, request)
+    if request.options.format == "npy":
+        name = plain_name(request.path).stem
+        others = _companions(request.path) if _SPLIT.sub("", name) in _ROW_NAMES else {}
+    rows_last = request.options.rows_last
+    column = _target_column(first.T if rows_last else first, request)
+    y = _target(others, name, request) if column is None else None
     groups = _groups(others, name, request)
-
-    counts = {len(values) for values in (y, groups) if values is not None}
-    rows_last = bool(counts) and counts == {first.shape[-1]} != {len(first)}
-    if rows_last:
-        request.notes.append("Rows run along the last axis, since the target has that length.")
-    elif counts - {len(first)}:
-        raise InputError(
-            f"the rows have the shape {first.shape}, but the target or the groups have "
-            f"{max(counts - {len(first)}):,} entries."
-        )
+    if rows_last is None:
+        beside = [values for values in (y, groups) if values is not None]
+        rows_last = column is None and has_rows_last(first, beside, request)
 
     def all_rows() -> Array:
         X = stored.load()
         return np.moveaxis(X, -1, 0) if rows_last else X
 
     def arranged(X: Array) -> Array:
-        return _arrange(X if column is None else np.delete(X, column, axis=1), request)
+        return arrange(X if column is None else np.delete(X, column, axis=1), request)
 
     shape = all_rows().shape
+    if column is not None:
+        y = all_rows()[:, column]
+    elif y is not None:
+        turned = rows_last and y.shape[-1] == shape[0]
+        y = _from_one_hot(np.moveaxis(y, -1, 0) if turned else y, request)
+    if counts := {len(values) for values in (y, groups) if values is not None} - {shape[0]}:
+        raise InputError(
+            f"the rows have the shape {shape}, but the target or the groups have "
+            f"{max(counts):,} entries."
+        )
     dimensions = arranged(all_rows()[:1]).ndim
 
     def pieces() -> Iterator[Rows]:
@@ -70,34 +79,16 @@ def read_arrays(request: Request) -> Source:
     return Source(pieces(), layout)
 
 
-def _arrange(X: Array, request: Request) -> Array:
-    """Rows as (n, features), (n, channels, length) or (n, channels, height, width)."""
-    if request.options.iq and X.dtype.kind != "c":
-        return _join_parts(as_floats(X))
-    if X.ndim == 1:
-        X = X[:, None]
-    elif X.ndim == 3 and X.shape[1] == 2 and X.dtype.kind != "c" and request.options.iq is None:
-        request.notes.append("There are two real channels; --iq makes them I and Q.")
-    elif X.ndim == 3 and X.dtype == np.uint8 and min(X.shape[1:]) >= 8:
-        request.notes.append("Rows of 8-bit values in two dimensions are taken for grey images.")
-        X = X[:, None]
-    elif X.ndim == 4 and X.shape[3] <= 4 < X.shape[1]:
-        request.notes.append("The last axis is taken for the images' channels.")
-        X = np.moveaxis(X, 3, 1)
-    return np.array(X, order="C") if X.ndim == 4 and X.dtype == np.uint8 else as_floats(X)
-
-
-def _join_parts(X: Array) -> Array:
-    """I and Q lie along the second axis or the last, or else take turns along the last."""
-    if X.ndim > 2 and 2 in (X.shape[1], X.shape[-1]):
-        X = np.ascontiguousarray(np.moveaxis(X, 1, -1)) if X.shape[1] == 2 else X
-        return X.view(np.result_type(X, np.complex64))[..., 0]
-    if X.ndim != 2 or X.shape[1] % 2:
-        raise InputError(
-            f"--iq takes (n, 2, length), (n, length, 2) or (n, 2·length), "
-            f"but a row has the shape {X.shape[1:]}."
-        )
-    return X.view(np.result_type(X, np.complex64))
+def _companions(path: Path) -> dict[str, Stored]:
+    """The targets and groups that stand beside a file such as X_test.npy, as y_test.npy does."""
+    found = {}
+    for other in sorted(path.parent.glob("*.npy")):
+        role = _SPLIT.sub("", other.stem.lower())
+        fits = role in TARGET_NAMES or GROUP_NAME.fullmatch(role)
+        if fits and _split(other.stem) == _split(path.name):
+            with blaming(other.name):
+                found[other.stem] = npy_arrays(other)[""]
+    return found
 
 
 def _role(name: str) -> str:
@@ -191,16 +182,17 @@ def _target(arrays: dict[str, Stored], rows: str, request: Request) -> Array | N
         if name is None or _split(name) != _split(rows):
             name = _beside(arrays, rows, TARGET_NAMES.__contains__, "target")
         if name is None:
-            request.notes.append(
-                "No target was found; --target names an array, a column or an .npy file."
-            )
+            request.notes.append("No array is named as a target is, such as y or labels.")
             return None
         request.notes.append(f"The target is the array {shown(name)}.")
         names = [name]
     columns = [_vector(arrays, name, request, "target") for name in names]
     if len({column.shape for column in columns}) > 1:
         raise InputError("the arrays of the target differ in shape.")
-    y = columns[0] if len(columns) == 1 else np.stack(columns, axis=1)
+    return columns[0] if len(columns) == 1 else np.stack(columns, axis=1)
+
+
+def _from_one_hot(y: Array, request: Request) -> Array:
     one_hot = (
         y.ndim == 2
         and y.dtype.kind in "biuf"

@@ -1,10 +1,9 @@
-"""Raw samples on disk, and the windows that are cut from a long signal."""
+"""Raw samples on disk, read a few windows at a time."""
 
 import hashlib
-import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from argand.data.dataset import Array
 from argand.data.limits import check_values, rows_in_piece
 from argand.data.source import Request, Rows, Source, as_floats
 from argand.data.streams import is_packed
+from argand.data.windows import note_windows, window_for
 from argand.errors import InputError
 
 # By suffix, as GNU Radio, rtl_sdr, SoapySDR and UHD name their captures.
@@ -103,7 +103,8 @@ class Capture:
             return
         step, stop = rows_in_piece((self.channels, window)) * window, start + count - count % window
         for first in range(start, stop, step):
-            X = _cut(self.samples(first, min(step, stop - first)), window)
+            samples = self.samples(first, min(step, stop - first))
+            X = np.ascontiguousarray(samples.reshape(self.channels, -1, window).swapaxes(0, 1))
             yield X, first + window * np.arange(len(X))
 
 
@@ -124,54 +125,3 @@ def read_raw(request: Request) -> Source:
         for X, starts in capture.windows(0, capture.length, window)
     )
     return Source(pieces, "series", window=window)
-
-
-def window_for(request: Request) -> int | None:
-    """The length of a window, if the user or the model sets it."""
-    return request.options.window or (request.trained.shape[-1] if request.trained else None)
-
-
-def note_windows(request: Request, length: int, window: int) -> None:
-    if not window_for(request):
-        request.notes.append("A whole capture is one row; --window cuts it into windows.")
-    elif length > window and length % window:
-        request.notes.append(
-            f"The last {length % window:,} samples fill no window, and are left out."
-        )
-
-
-def window_to_cut(rows: Rows, source: Source, request: Request) -> int | None:
-    """The window for a long signal that came as a table or an array; None if these are no such."""
-    if source.window:
-        return None
-    trained = request.trained
-    if request.options.window or not trained or "window" not in trained.options:
-        return request.options.window
-    *channels, window = trained.shape
-    is_signal = len(rows.X) == 1 or rows.X.shape[1] == math.prod(channels)
-    return window if rows.X.ndim == 2 and rows.X.shape[1] != window and is_signal else None
-
-
-def cut_rows(rows: Rows, window: int, notes: list[str]) -> Rows:
-    """Windows of one long signal that was stored as a row for each sample, or as a single row."""
-    if rows.X.ndim != 2:
-        raise InputError(f"--window cuts one long signal, but the shape is {rows.X.shape}.")
-    signal = rows.X if len(rows.X) == 1 and rows.y is None else rows.X.T
-    length = signal.shape[1]
-    if length < window:
-        raise InputError(f"the signal has {length:,} samples, but a window takes {window:,}.")
-    if length % window:
-        notes.append(f"The last {length % window:,} samples fill no window, and are left out.")
-    stop = length - length % window
-    y = rows.y
-    if y is not None:
-        y = _cut(y.reshape(length, -1).T[:, :stop], window)
-        y = y[:, 0] if y.shape[1] == 1 else y
-    X = _cut(signal[:, :stop], window)
-    fingerprint = hashlib.blake2b(signal[:, :4096].tobytes(), digest_size=6).hexdigest()
-    ids = {"sample_start": np.arange(0, stop, window)}
-    return replace(rows, X=X, y=y, groups=np.full(len(X), fingerprint), ids=ids, lines=None)
-
-
-def _cut(signal: Array, window: int) -> Array:
-    return np.ascontiguousarray(signal.reshape(len(signal), -1, window).swapaxes(0, 1))

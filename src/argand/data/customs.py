@@ -26,6 +26,14 @@ def is_index(sample: Sample, column: int, *, ucr: bool) -> bool:
     return column == 0 and not ucr and sample.width > 2 and sample.counts_rows(column)
 
 
+def is_clock(sample: Sample, column: int, *, windowed: bool) -> bool:
+    """Whether a column such as time says when a row was taken, and is no measured duration."""
+    if not sample.names or not names.TIME_NAME.fullmatch(sample.keys[column]):
+        return False
+    times = [value for value in sample.values(column) if isinstance(value, float)]
+    return windowed or (column < 2 and len(times) >= 5 and times == sorted(set(times)))
+
+
 def names_rows(sample: Sample, column: int) -> bool:
     """Whether a column of text holds dates, or differs in every row."""
     if column not in sample.text_columns:

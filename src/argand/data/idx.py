@@ -53,7 +53,7 @@ def _labels_file(request: Request) -> Path | None:
     for sibling in sorted(path.parent.iterdir()):
         if plain_name(sibling).name == name and sibling != path and sibling.is_file():
             return sibling
-    request.notes.append(f"There is no {name} beside the images; --target names one.")
+    request.notes.append(f"There is no {name} beside the images.")
     return None
 
 

@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from argand.data.cells import listing, number, shown
+from argand.data.cells import counted, listing, number, shown
 from argand.data.options import ReadOptions
 from argand.data.roles import Roles, choose_roles, find_target
 from argand.data.sample import Sample
@@ -99,7 +99,7 @@ def _by_width(
     if sample.has_names:
         return None
     raise InputError(
-        f"the rows have {len(here)} values, but the model takes {len(features)}"
+        f"the rows have {counted(len(here), 'value')}, but the model takes {len(features)}"
         + (f", or {len(features + target)} with the target." if target else ".")
     )
 

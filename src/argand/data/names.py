@@ -11,6 +11,7 @@ ID_NAME = re.compile(
     r"((row|sample)_?)?(index|idx|no\.?|nr\.?|number)|row|#|level_0|unnamed:.*"
     r"|name|file(_?name)?|path|date(_?time)?|time_?stamp|(note|remark|comment)s?"
 )
+TIME_NAME = re.compile(r"(t|time|seconds)(_?[(\[]?([mμun]?s|sec|seconds)[)\]]?)?")
 
 _IMAGINARY = {"i": "q", "re": "im", "real": "imag"}
 _REAL = re.compile(r"(?<![^\W\d_])(i|re|real)(?![^\W\d_])")

@@ -17,8 +17,8 @@ class ReadOptions:
     """How to read a file. Whatever is left at None is worked out from the file."""
 
     target: list[str] | None = None
-    """What to predict: columns, by name or by position from 0 (-1 is the last); an array; a file
-    of labels; or a key of SigMF's annotations. "none" says that the file has no target."""
+    """What to predict: columns, by name or by position from 0 (-1 is the last); an array; an .npy
+    or IDX file of labels; or a key of SigMF's annotations. "none" says that there is no target."""
     task: Task | None = None
     """Whether the target means classes or a quantity."""
     group: str | None = None
@@ -40,6 +40,10 @@ class ReadOptions:
     """Rows are series of unequal length."""
     array: str | None = None
     """The array of an .npz or .mat file that holds the rows."""
+    rows_last: bool | None = None
+    """Whether rows run along an array's last axis, as is common in MATLAB."""
+    channels_last: bool | None = None
+    """Whether an array is (n, length, channels), and not (n, channels, length)."""
     iq: bool | None = None
     """Pairs of real values are the I and Q parts of complex ones."""
     window: int | None = None
@@ -76,6 +80,8 @@ class Keywords(TypedDict, total=False):
     encoding: str | None
     ragged: bool | None
     array: str | None
+    rows_last: bool | None
+    channels_last: bool | None
     iq: bool | None
     window: int | None
     size: int | None

@@ -10,7 +10,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from argand.data.captures import cut_rows, window_to_cut
+from argand.data.axes import join_parts
 from argand.data.cells import counted, name_key
 from argand.data.checks import check_finite, conform, place_of
 from argand.data.customs import repeating_id
@@ -20,10 +20,11 @@ from argand.data.names import CLASS_NAMES
 from argand.data.options import Keywords
 from argand.data.request import make_request
 from argand.data.schema import Schema
-from argand.data.source import Request, Rows, Source
+from argand.data.source import Request, Rows, Source, as_floats
 from argand.data.stacking import join
 from argand.data.streams import blaming
 from argand.data.targets import Target, read_groups, read_target
+from argand.data.windows import cut_rows, window_to_cut
 from argand.errors import InputError
 
 
@@ -45,15 +46,13 @@ def read(
     with blaming(path):
         request = make_request(Path(path), schema, options, wants_target=True)
         source = read_source(request)
-        rows = join(_checked(source))
+        rows = join(_checked(source, request))
         rows, source = _grouped_by_id(rows, source, request)
         target = _target(rows, source, request)
         task = target.task if target else None
         rows = replace(rows, y=target.y if target else None)
         if window := window_to_cut(rows, source, request):
-            if task == "classification":
-                raise InputError("--window cannot cut rows that have classes.")
-            rows = cut_rows(rows, window, request.notes)
+            rows = cut_rows(rows, window, request.notes, classes=task == "classification")
             source = replace(source, layout="series", window=window)
         dataset = _dataset(replace(rows, groups=_groups(rows, request)), source, request)
         return replace(
@@ -69,24 +68,27 @@ def read_pieces(
 ) -> Iterator[Dataset]:
     """Read the rows to predict, a few million values at a time, and pass over any target.
 
-    Memory stays bounded for all formats but .npz and .mat, whose arrays are loaded whole.
+    Memory stays bounded, except for .npz, .mat, packed .npy, and a long signal in a table or an
+    array, which are loaded whole.
     """
     with blaming(path):
         request = make_request(Path(path), schema, options, wants_target=False)
         source = read_source(request)
-        pieces = (replace(rows, y=None, groups=None) for rows in _checked(source))
+        pieces = (replace(rows, y=None) for rows in _checked(source, request))
         for rows in pieces:
             if window := window_to_cut(rows, source, request):
                 rows = cut_rows(join(itertools.chain([rows], pieces)), window, request.notes)
             yield _dataset(replace(rows, groups=None), source, request)
 
 
-def _checked(source: Source) -> Iterator[Rows]:
+def _checked(source: Source, request: Request) -> Iterator[Rows]:
     """Sound pieces that agree in shape. Series of one channel lose that axis."""
     count, channels = 0, None
     for rows in source.pieces:
         if rows.X.ndim == 3 and rows.X.shape[1] == 1:
             rows = replace(rows, X=rows.X[:, 0])
+        if request.options.iq and rows.X.dtype.kind != "c":
+            rows = replace(rows, X=join_parts(as_floats(rows.X)))
         if channels not in (None, rows.X.shape[1:-1]):
             raise InputError(
                 f"{place_of(rows, 0, count)} differs from earlier rows in its channels."

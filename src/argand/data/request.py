@@ -9,8 +9,19 @@ from argand.data.schema import Schema
 from argand.data.source import Request
 from argand.errors import InputError
 
-_DIALECT = ("header", "separator", "decimal", "encoding", "ragged", "iq")
+_DIALECT = ("header", "separator", "decimal", "encoding", "ragged")
+_AXES = ("iq", "rows_last", "channels_last")
 _ARRAYS = ("npy", "npz", "mat")
+# Options that choose data, and the formats that can follow them. Elsewhere they are refused.
+_FORMATS_OF = {
+    "features": ("text", "arff"),
+    "drop": ("text", "arff"),
+    "target": ("text", "arff", "idx", "sigmf", *_ARRAYS),
+    "array": _ARRAYS,
+    "rows_last": _ARRAYS,
+    "channels_last": _ARRAYS,
+    "size": ("images",),
+}
 
 
 def make_request(
@@ -28,6 +39,9 @@ def make_request(
         kind = before["format"]
     else:
         kind = format_of(path, has_datatype="datatype" in spoken)
+    for name, formats in _FORMATS_OF.items():
+        if spoken.get(name) not in (None, False, ["none"]) and kind not in formats:
+            raise InputError(f"--{name.replace('_', '-')} does not apply to the format {kind}.")
     options = (_carried(trained, kind) if trained else {}) | spoken | {"format": kind}
     options.pop("suffix", None)
     wants_target = wants_target and options.get("target") != ["none"]
@@ -41,7 +55,7 @@ def _carried(trained: Schema, kind: str) -> dict[str, Any]:
     """
     names: tuple[str, ...] = ("iq",) if kind in _ARRAYS else ()
     if kind == trained.format:
-        names = _DIALECT
+        names = _DIALECT + _AXES
         if kind == "sigmf" or trained.options.get("group") == "none":
             names += ("group",)
     return {"task": trained.task} | {n: trained.options[n] for n in names if n in trained.options}

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from argand.data import customs
-from argand.data.cells import listing, name_key, shown
+from argand.data.cells import is_word, listing, name_key, shown
 from argand.data.dataset import Layout
 from argand.data.names import GROUP_NAME, LABEL_NAMES, named_pairs, pair_name, stem
 from argand.data.options import ReadOptions
@@ -48,7 +48,8 @@ def choose_roles(sample: Sample, options: ReadOptions, notes: list[str], *, ucr:
     target = find_target(sample, options, pairs)
     taken = {*dropped, *chosen, *target, group}
     free = [i for i in range(sample.width) if i not in taken and not sample.is_blank(i)]
-    ids = [i for i in free if customs.is_index(sample, i, ucr=ucr)]
+    clocks = {i for i in free if customs.is_clock(sample, i, windowed=bool(options.window))}
+    ids = [i for i in free if i in clocks or customs.is_index(sample, i, ucr=ucr)]
 
     if options.target is None:
         candidates = _without(free, ids)
@@ -61,7 +62,7 @@ def choose_roles(sample: Sample, options: ReadOptions, notes: list[str], *, ucr:
         notes.append(
             f"The target is {_titles(sample, target)}; --target names another."
             if target
-            else "No column looks like a target; --target names one."
+            else "No column looks like a target."
         )
     if options.group is None and (group := customs.named_group(sample, free, notes)) is not None:
         free.remove(group)
@@ -128,8 +129,9 @@ def _check_features(sample: Sample, features: list[int]) -> None:
     if not features:
         raise InputError("no column is left as a feature. Check --target and --separator.")
     if text := sample.text_columns & set(features):
+        word = next(filter(is_word, sample.cells(min(text))))
         raise InputError(
-            f"{sample.title(min(text))} holds text, such as {shown(sample.cells(min(text))[0])}, "
+            f"{sample.title(min(text))} holds text, such as {shown(word)}, "
             f"and features are plain numbers. Mend it, or name it in --target, "
             f"--group or --drop."
         )

@@ -6,12 +6,12 @@ from contextlib import ExitStack
 
 import numpy as np
 
-from argand.data.captures import note_windows, window_for
 from argand.data.cells import counted, listing, shown
 from argand.data.dataset import Array
 from argand.data.limits import PIECE_VALUES, check_expansion
 from argand.data.recordings import Annotation, Recording, open_recordings
 from argand.data.source import Request, Rows, Source
+from argand.data.windows import note_windows, window_for
 from argand.errors import InputError
 
 _LABEL_KEYS = ("core:label", "core:description", "core:comment")

@@ -7,6 +7,7 @@ from typing import Any
 
 from argand.bounds import Bound
 from argand.data import Dataset
+from argand.data.cells import counted
 from argand.errors import InputError
 from argand.estimators.certificate import Certificate, certify
 from argand.jobs import catalog, inspection
@@ -17,7 +18,6 @@ from argand.jobs.saved import own_bounds
 from argand.progress import stage
 from argand.report.page import render_page
 from argand.report.result import FitResult
-from argand.report.wording import count
 
 
 @dataclass(frozen=True)
@@ -101,10 +101,10 @@ def assess(
 
 def _no_certificate(model: Any, train: Dataset, delta: float) -> Bound:
     size = int(units(train).max()) + 1
-    reason = f"Too few to set any aside: {count(size, 'row')}. Give --test FILE."
+    reason = f"Too few to set any aside: {counted(size, 'row')}. Give --test FILE."
     if train.groups is not None:
         reason = (
-            f"The rows form only {count(size, 'independent group')}, too few to set any aside. "
+            f"The rows form only {counted(size, 'independent group')}, too few to set any aside. "
             "Give --test FILE, or say with --group which rows depend on each other "
             "(for the independent bursts of a SigMF recording, --group annotation)."
         )

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from argand.data import Dataset
+from argand.data.cells import counted
 from argand.data.dataset import Array
 from argand.errors import InputError
-from argand.report.wording import count
 
 _FEW_UNITS = 5
 _SAMPLED_VALUES, _FEWEST_SAMPLED_ROWS = 1 << 18, 200
@@ -86,7 +86,7 @@ def in_new_groups(test: Dataset, trained_on: Array | None, path: Path) -> tuple[
         )
     if not seen.any():
         return test, []
-    left_out = count(int(seen.sum()), "row")
+    left_out = counted(int(seen.sum()), "row")
     return subset(test, ~seen), [
         f"Left out {left_out} of {path.name} from groups seen in training."
     ]
@@ -101,6 +101,6 @@ def unlearned_classes(model: Any, test: Dataset) -> list[str]:
     if not unknown:
         return []
     return [
-        f"Counted as errors: {count(len(unknown), 'held-out row')} with a label that no training "
+        f"Counted as errors: {counted(len(unknown), 'held-out row')} with a label that no training "
         f"row has, such as {unknown[0]!r}."
     ]

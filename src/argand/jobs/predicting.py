@@ -11,6 +11,7 @@ import numpy as np
 from rich.console import Group
 
 from argand.data import ReadOptions, read_pieces, write_predictions
+from argand.data.cells import counted
 from argand.data.dataset import Array
 from argand.display import Printable
 from argand.errors import InputError
@@ -18,7 +19,6 @@ from argand.jobs.catalog import blaming, rows_for
 from argand.jobs.saved import SavedModel, own_bounds
 from argand.progress import stage
 from argand.report.terminal import text
-from argand.report.wording import count
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class PredictResult(Printable):
     notes: list[str]
 
     def __rich__(self) -> Group:
-        wrote = [f"Wrote {count(self.rows, 'prediction')} to {self.file}"] if self.file else []
+        wrote = [f"Wrote {counted(self.rows, 'prediction')} to {self.file}"] if self.file else []
         return Group(*map(text, [*self.notes, *wrote]))
 
 

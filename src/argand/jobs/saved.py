@@ -70,8 +70,7 @@ def read_labelled(
     with stage(f"Reading {path.name}"):
         data = read(path, schema=schema, **dataclasses.asdict(options))
     if data.y is None:
-        lack = f"{path}: these rows have no target. Name it with --target."
-        raise InputError(" ".join([lack, *data.notes]))
+        raise InputError(f"{path}: these rows have no target. Name it with --target.")
     return data
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import jinja2
 import numpy as np
 
+from argand.data.cells import counted
 from argand.data.dataset import Array
 from argand.report import plots, wording
 from argand.report.confusion import Confusion
@@ -40,9 +41,9 @@ def render_page(
     prediction of every held-out row. `columns` names the columns if the rows are a table's.
     """
     training = samples[0]
-    rows = wording.count(len(training.y), "training row")
+    rows = counted(len(training.y), "training row")
     if held_out:
-        rows = wording.count(len(held_out[0]), "held-out row")
+        rows = counted(len(held_out[0]), "held-out row")
     charts: dict[str, Any] = {}
     if columns is None:
         charts["frequencies"] = frequency_chart(respond, training.X)

@@ -10,6 +10,7 @@ from rich.console import Group
 from rich.text import Text
 
 from argand.bounds import Bound
+from argand.data.cells import counted
 from argand.data.options import Task
 from argand.display import Printable
 from argand.report import wording
@@ -68,9 +69,7 @@ class FitResult(Printable):
     @property
     def sentences(self) -> tuple[str, str]:
         """What was measured, and what is promised."""
-        measured = (
-            f"The model learned from {wording.count(self.train_rows, 'row')}, with none held out."
-        )
+        measured = f"The model learned from {counted(self.train_rows, 'row')}, with none held out."
         if self.test_rows:
             measured = wording.measurement(
                 self.test_rows, self.repeated_rows, self.test_error, self.test_rmse
@@ -83,11 +82,11 @@ class FitResult(Printable):
     def facts(self) -> list[tuple[str, str]]:
         """The data, the task and the model, in words."""
         row = " × ".join(f"{size:,}" for size in self.row_shape) + " complex" * self.complex
-        held_out = f"{wording.count(self.test_rows, 'row')}, set aside at random before fitting"
+        held_out = f"{counted(self.test_rows, 'row')}, set aside at random before fitting"
         if self.test:
-            held_out = f"{self.test}: {wording.count(self.test_rows, 'row')}"
+            held_out = f"{self.test}: {counted(self.test_rows, 'row')}"
         return [
-            ("Training", f"{self.train}: {wording.count(self.train_rows, 'row')} of {row} values"),
+            ("Training", f"{self.train}: {counted(self.train_rows, 'row')} of {row} values"),
             ("Held out", held_out if self.test_rows else "nothing"),
             (
                 "Task",

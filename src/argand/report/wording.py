@@ -6,6 +6,7 @@ from decimal import Decimal
 from typing import Any
 
 from argand.bounds import Bound, rounded_up
+from argand.data.cells import counted
 
 
 def number(value: float | None) -> str:
@@ -47,13 +48,9 @@ def confidence(delta: float) -> str:
     return f"{(100 - 100 * Decimal(str(delta))).normalize():f}%"
 
 
-def count(size: int, noun: str) -> str:
-    return f"{size:,} {noun}{'' if size == 1 else 'es' if noun.endswith('s') else 's'}"
-
-
 def measurement(rows: int, repeated: int, error: float | None, rmse: float | None) -> str:
     """What the held-out rows showed, in a sentence."""
-    held_out = count(rows, "held-out row")
+    held_out = counted(rows, "held-out row")
     caveat = f", but {repeated:,} of those repeat other rows" if repeated > rows / 10 else ""
     if error is None:
         return f"The model has an RMSE of {number(rmse)} on {held_out}{caveat}."
