@@ -1,6 +1,6 @@
 """From any network to its layers' norms, its Lipschitz bound and its generalization bounds."""
 
-from argand.analysis import modules, networks  # noqa: F401  (they register argand's own rules)
+from argand.analysis import affine, modules, networks  # noqa: F401  (they register rules)
 from argand.analysis.facts import AffineMap, FixedMap, StatedNorms, register
 from argand.analysis.guarantees import error_bounds, loss_bounds
 from argand.analysis.measure import analyze

@@ -7,8 +7,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from argand.analysis.probe import like_module
-from argand.analysis.trace import evaluating
+from argand.analysis.probe import evaluating, like_module
 from argand.bounds import Bound, LayerNorms, published
 from argand.models.cosnet import CosNet
 from argand.nn.spectral import PhaseLinear

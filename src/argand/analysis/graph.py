@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
+from argand.analysis.affine import IDENTITY, operand
 from argand.analysis.facts import AffineMap, Fact, FixedMap
-from argand.analysis.functions import IDENTITY, operand
 from argand.analysis.rules import Join, Label, facts_of, join_of, label_of
 from argand.analysis.trace import Call, Trace, Value
 from argand.norms import LinearMap

@@ -11,10 +11,9 @@ from torch import Tensor, nn
 
 from argand.analysis.facts import AffineMap, FixedMap, StatedNorms
 from argand.analysis.graph import Node, build, compose
-from argand.analysis.probe import checked_trace, probe_batch, unwrapped
+from argand.analysis.probe import checked_trace, evaluating, probe_batch, unwrapped
 from argand.analysis.result import Analysis, Chain, Figure, Layer
 from argand.analysis.rules import Join
-from argand.analysis.trace import evaluating
 from argand.bounds import LayerNorms, log_spectral_complexity
 from argand.bounds.network import log
 from argand.norms import NormBracket, bracket

@@ -18,7 +18,7 @@ from argand.analysis.facts import (
     discontinuous,
     register,
 )
-from argand.analysis.functions import ENTRYWISE
+from argand.analysis.functions import ENTRYWISE, each_dimension
 from argand.analysis.gains import averaging_gain, blockwise, max_pool_gain, normalization_gain
 from argand.analysis.measure import analyze
 from argand.analysis.trace import SAMPLES, trace
@@ -31,16 +31,14 @@ def _rule(*names: str) -> Callable[[Rule], Rule]:
     """Register for layers of `argand.nn`. "{}" in a name stands for 1, 2 and 3."""
 
     def add(rule: Rule) -> Rule:
-        for name in names:
-            for full in [name.format(dims) for dims in (1, 2, 3)]:
-                if full in nn.__all__:  # type: ignore[attr-defined]
-                    register(getattr(nn, full))(rule)
+        for name in each_dimension(*names):
+            register(getattr(nn, name))(rule)
         return rule
 
     return add
 
 
-@_rule("Linear", "Conv{}d", "ConvTranspose{}d", "PhaseLinear", "PhaseConv{}d")
+@_rule("Linear", "Conv{}d", "ConvTranspose{}d", "PhaseLinear", "PhaseConv1d", "PhaseConv2d")
 def _affine(layer: Any, x: Tensor) -> Statement:
     dims = len(layer.kernel_size) + 1 if hasattr(layer, "kernel_size") else 1
     operator = linear_map(layer, x.shape[-dims:])

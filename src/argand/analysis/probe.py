@@ -1,5 +1,7 @@
-"""The batch that a module is traced on, and the checks that one trace tells the whole story."""
+"""The batch and mode that a module is traced in, and the checks that one trace tells all."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -40,6 +42,31 @@ def like_module(rows: NDArray[Any], module: nn.Module) -> Tensor:
     tensor, like = torch.from_numpy(rows.copy()), next(module.parameters(), torch.zeros(()))
     dtype = like.dtype.to_complex() if tensor.is_complex() else like.dtype.to_real()
     return tensor.to(like.device, dtype)
+
+
+@contextmanager
+def evaluating(module: nn.Module) -> Iterator[None]:
+    """Eval mode at full precision. Afterwards the modes, buffers and random state are as before."""
+    modes = [(part, part.training) for part in module.modules()]
+    buffers = [
+        (part, name, buffer, buffer.detach().clone())
+        for part, _ in modes
+        for name, buffer in part.named_buffers(recurse=False)
+    ]
+    try:
+        module.eval()
+        device = next(module.parameters(), torch.zeros(())).device.type
+        with torch.random.fork_rng(devices=[]), torch.autocast(device, enabled=False):
+            yield
+    finally:
+        module.train(modes[0][1])
+        for part, training in modes:
+            part.training = training
+        for part, name, buffer, saved in buffers:
+            # Through `data`, so that a backward pass that is still to come accepts the buffer.
+            if not torch.equal(buffer, saved):
+                buffer.data.copy_(saved)
+            setattr(part, name, buffer)
 
 
 def checked_trace(module: nn.Module, batch: Tensor) -> Trace:

@@ -61,11 +61,8 @@ def label_of(call: Call, tensor_names: dict[int, str]) -> Label:
 def join_of(call: Call, imaginary: set[Value]) -> Join | None:
     """The join that a call makes, if it sums or stacks values."""
     inputs, name = call.inputs, call.name
-    if (
-        isinstance(call.function, nn.Module)
-        or "out" in call.kwargs
-        or not _is_float(call.outputs[0])
-    ):
+    is_module = isinstance(call.function, nn.Module)
+    if is_module or "out" in call.kwargs or not _is_float(call.outputs[0]):
         return None
     weights = [1.0 if name in _STACKS else math.sqrt(call.copies(value)) for value in inputs]
     if name in _STACKS or name == "complex":

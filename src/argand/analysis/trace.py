@@ -99,7 +99,7 @@ class Trace:
 
 
 def trace(module: nn.Module, batch: Tensor) -> Trace:
-    """Record one forward pass. Run this, and any `replay` of its calls, inside `evaluating`."""
+    """Record one forward pass. Run this, and any `replay` of its calls, in `probe.evaluating`."""
     recorder = _Recorder(module)
     batch = batch.detach().clone()
     first = recorder.follow(batch)
@@ -135,31 +135,6 @@ def _replaced(tree: Any, kind: type, change: Callable[[Any], Any]) -> Any:
         branches = [_replaced(branch, kind, change) for branch in tree]
         return branches if isinstance(tree, list) else tuple(branches)
     return tree
-
-
-@contextmanager
-def evaluating(module: nn.Module) -> Iterator[None]:
-    """Eval mode at full precision. Afterwards the modes, buffers and random state are as before."""
-    modes = [(part, part.training) for part in module.modules()]
-    buffers = [
-        (part, name, buffer, buffer.detach().clone())
-        for part, _ in modes
-        for name, buffer in part.named_buffers(recurse=False)
-    ]
-    try:
-        module.eval()
-        device = next(module.parameters(), torch.zeros(())).device.type
-        with torch.random.fork_rng(devices=[]), torch.autocast(device, enabled=False):
-            yield
-    finally:
-        module.train(modes[0][1])
-        for part, training in modes:
-            part.training = training
-        for part, name, buffer, saved in buffers:
-            # Through `data`, so that a backward pass that is still to come accepts the buffer.
-            if not torch.equal(buffer, saved):
-                buffer.data.copy_(saved)
-            setattr(part, name, buffer)
 
 
 class _Recorder(TorchFunctionMode):

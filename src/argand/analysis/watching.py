@@ -9,9 +9,9 @@ from torch import Tensor, nn
 from argand.analysis.facts import StatedNorms
 from argand.analysis.graph import build
 from argand.analysis.measure import analyze, published_gain, stages_of
-from argand.analysis.probe import checked_trace, probe_batch, unwrapped
+from argand.analysis.probe import checked_trace, evaluating, probe_batch, unwrapped
 from argand.analysis.result import Analysis
-from argand.analysis.trace import evaluating, trace
+from argand.analysis.trace import trace
 from argand.bounds.network import log
 from argand.errors import InputError
 from argand.norms import LinearMap, bracket, norm_2_1

@@ -7,11 +7,12 @@ from typing import ClassVar
 import torch
 from torch import Tensor, nn
 
-from argand.nn.conv.sliding import Size, Sliding
-from argand.nn.kernels.dispatch import accelerated, use_kernels
+from argand.nn.conv.sliding import Sliding
+from argand.nn.kernels.dispatch import accelerated, load, use_kernels
 from argand.nn.linear import linear
 from argand.nn.parameters import ComplexModule
 from argand.nn.parts import from_parts, to_complex, to_parts
+from argand.nn.windows import Size
 
 _FEWEST_ANGLES = 1 << 15  # that are worth loading Numba for
 
@@ -41,9 +42,7 @@ class PairedPhasors(nn.Module):
 
         if not use_kernels(angles) or angles.numel() < _FEWEST_ANGLES:
             return definition(angles)[0]
-        from argand.nn.kernels.phasors import paired_phasors
-
-        kernel = partial(paired_phasors, dim=self.dim, scale=scale)
+        kernel = partial(load("phasors").paired_phasors, dim=self.dim, scale=scale)
         return accelerated(definition, kernel, angles)[0]
 
 

@@ -1,7 +1,7 @@
 """What layers over trailing axes share: their sizes, and the way to the table kernels."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -11,7 +11,7 @@ from argand.errors import InputError
 from argand.nn.kernels.dispatch import accelerated, load
 from argand.nn.parts import channelwise
 
-Size = int | tuple[int, ...] | list[int]
+Size = int | Sequence[int]
 
 # Kernels keep a table of every tap of every output, with 32-bit offsets into a sample.
 _MAX_TAPS = 1 << 22

@@ -14,11 +14,9 @@ from torch.nn.utils.weight_norm import WeightNorm
 
 from argand import nn
 from argand.errors import InputError
-from argand.nn.windows import per_axis
+from argand.nn.windows import Size, per_axis
 from argand.norms.axis import Axis
 from argand.norms.linear import LinearMap
-
-Sizes = int | Sequence[int]
 
 _SHARED_NAMES = ["Linear", *(f"{kind}{n}d" for kind in ("Conv", "ConvTranspose") for n in "123")]
 _LINEAR_FORWARDS = {
@@ -28,7 +26,7 @@ _LINEAR_FORWARDS = {
 }
 
 
-def linear_map(layer: torch.nn.Module | Tensor, input_shape: Sizes | None = None) -> LinearMap:
+def linear_map(layer: torch.nn.Module | Tensor, input_shape: Size | None = None) -> LinearMap:
     """The linear part of a layer, or a matrix `(out, in)`, on one sample of `input_shape`.
 
     A convolution needs `(channels, *sizes)`, and a linear layer `(*, in_features)` or nothing.
@@ -78,12 +76,12 @@ def is_linear(layer: torch.nn.Module) -> bool:
 def convolution(
     weight: Tensor,
     shape: Sequence[int],
-    stride: Sizes = 1,
-    padding: Sizes | str = 0,
-    dilation: Sizes = 1,
+    stride: Size = 1,
+    padding: Size | str = 0,
+    dilation: Size = 1,
     groups: int = 1,
     mode: str = "zeros",
-    output_padding: Sizes | None = None,
+    output_padding: Size | None = None,
 ) -> LinearMap:
     """A convolution with torch's arguments. Any `output_padding` makes it a transposed one."""
     dims, transposed = weight.dim() - 2, output_padding is not None

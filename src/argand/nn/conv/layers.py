@@ -10,8 +10,9 @@ from torch import Tensor
 from torch.types import Device
 
 from argand.errors import InputError
-from argand.nn.conv.sliding import Size, Sliding
+from argand.nn.conv.sliding import Sliding
 from argand.nn.linear import Affine
+from argand.nn.windows import Size
 
 
 class Conv(Affine, Sliding):

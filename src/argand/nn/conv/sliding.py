@@ -1,6 +1,6 @@
 """What every layer that slides complex filters over its input shares, whatever its weights."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any, ClassVar
 
 import torch
@@ -12,8 +12,7 @@ from argand.nn.conv.choice import convolve
 from argand.nn.conv.geometry import Geometry
 from argand.nn.linear import to_floating
 from argand.nn.parts import from_parts, to_parts
-
-Size = int | Sequence[int]
+from argand.nn.windows import Size
 
 _PADDING_MODES = ("zeros", "reflect", "replicate", "circular")
 
