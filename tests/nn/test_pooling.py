@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from torch.testing import assert_close
 
 from argand import InputError, nn
-from tests.nn.layers.checks import LAYOUTS, assert_matches, random, route
+from tests.nn.checks import LAYOUTS, assert_matches, random, route
 
 
 def each_part(real):

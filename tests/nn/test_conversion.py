@@ -5,7 +5,7 @@ import torch
 from torch.testing import assert_close
 
 from argand import InputError, nn
-from tests.nn.layers.checks import random, randomised
+from tests.nn.checks import random, randomised
 
 
 class Pair(torch.nn.Module):

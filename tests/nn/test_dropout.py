@@ -3,7 +3,7 @@ import torch
 from torch.testing import assert_close
 
 from argand import InputError, nn
-from tests.nn.layers.checks import laid_out, random
+from tests.nn.checks import laid_out, random
 
 
 @pytest.mark.parametrize("layout", ["contiguous", "channels-last", "conjugate"])

@@ -1,5 +1,4 @@
 import pytest
-import torch
 
 from argand.nn.conv import choice
 from argand.nn.conv.fourier import FourierConvolution
@@ -23,13 +22,3 @@ def always_fourier(monkeypatch, fourier_calls):
     """Send work of any size to the Fourier kernels."""
     monkeypatch.setattr(choice, "_SETUP_NANOSECONDS", -1e30)
     return fourier_calls
-
-
-@pytest.fixture
-def three_threads(monkeypatch):
-    """Share out work of any size, unevenly."""
-    monkeypatch.setattr("argand.nn.conv.fourier._NANOSECONDS_FOR_A_THREAD", 1e-3)
-    before = torch.get_num_threads()
-    torch.set_num_threads(3)
-    yield
-    torch.set_num_threads(before)

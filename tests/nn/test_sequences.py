@@ -8,7 +8,7 @@ from torch.nn.utils import rnn
 from torch.testing import assert_close
 
 from argand import InputError, nn
-from tests.nn.layers.checks import random, randomised
+from tests.nn.checks import random, randomised
 
 DOUBLE = {"dtype": torch.complex128}
 FLAG = st.booleans()

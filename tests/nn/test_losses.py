@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from argand import InputError, nn
-from tests.nn.layers.checks import random
+from tests.nn.checks import random
 
 FORMULAS = {
     nn.L1Loss: np.abs,

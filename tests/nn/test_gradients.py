@@ -5,8 +5,8 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.testing import assert_close
 
 from argand import nn
-from tests.nn.layers.catalogue import NAMES, catalogue
-from tests.nn.layers.checks import laid_out, random, randomised
+from tests.nn.catalogue import NAMES, catalogue
+from tests.nn.checks import laid_out, random, randomised
 
 
 def as_function(name, training=True):

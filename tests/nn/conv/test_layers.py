@@ -7,7 +7,7 @@ from torch.func import functional_call
 from argand import nn
 from argand.errors import InputError
 from argand.nn.conv import direct
-from tests.conv.cases import assert_same_with_gradients, convolutions, naive
+from tests.nn.conv.cases import assert_same_with_gradients, convolutions, naive
 
 
 @settings(max_examples=100)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from torch.testing import assert_close
 
 from argand import InputError, nn
-from tests.nn.layers.checks import LAYOUTS, assert_matches, random, randomised, route
+from tests.nn.checks import LAYOUTS, assert_matches, random, randomised, route
 
 
 def turned(amplitude, angle):

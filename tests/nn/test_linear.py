@@ -4,7 +4,7 @@ from torch.autograd import gradcheck, gradgradcheck
 
 from argand import nn
 from argand.nn.linear import linear
-from tests.conv.cases import assert_same_with_gradients
+from tests.nn.conv.cases import assert_same_with_gradients
 
 # Small, then large with more rows than outputs, and with fewer.
 SHAPES = [((), 5, 3), ((2, 3), 1, 4), ((3, 400), 130, 110), ((2, 35), 500, 490)]

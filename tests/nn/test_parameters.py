@@ -8,7 +8,7 @@ from torch.nn.utils import parametrize
 from torch.testing import assert_close
 
 from argand import InputError, nn
-from tests.nn.layers.checks import random
+from tests.nn.checks import random
 
 
 def weight():

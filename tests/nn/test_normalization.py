@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from torch.testing import assert_close
 
 from argand import InputError, nn
-from tests.nn.layers.checks import LAYOUTS, assert_matches, laid_out, random, randomised, route
+from tests.nn.checks import LAYOUTS, assert_matches, laid_out, random, randomised, route
 
 DOUBLE = {"dtype": torch.complex128}
 ROUTES = pytest.mark.parametrize("way", ["kernel", "definition"])

@@ -11,8 +11,8 @@ import torch.distributed as dist
 from torch.testing import assert_close
 
 from argand import nn
-from tests.nn.layers.catalogue import NAMES, Everything, energy
-from tests.nn.layers.checks import random, randomised
+from tests.nn.catalogue import NAMES, Everything, energy
+from tests.nn.checks import random, randomised
 
 CLOSE = {"rtol": 1e-3, "atol": 1e-4}
 # One implementation serves 1d, 2d and 3d, and tracing all three would take long.

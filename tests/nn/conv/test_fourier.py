@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from argand import nn
 from argand.nn.conv.fft import fft, inverse_fft, plan_transform
 from argand.nn.conv.simd import LANES
-from tests.conv.cases import assert_same_with_gradients, convolutions, naive
+from tests.nn.conv.cases import assert_same_with_gradients, convolutions, naive
 
 
 @pytest.mark.parametrize("shape", [(1,), (2,), (27,), (384,), (6, 18), (16, 1), (4, 3, 8)])
