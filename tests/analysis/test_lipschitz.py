@@ -175,3 +175,30 @@ def test_an_amplitude_function_that_mixes_entries_has_no_constant():
     assert layer(near).diff(dim=0).norm() > 1
     with pytest.raises(InputError, match="'flip' in its amplitude function"):
         analyze(layer, near)
+
+
+def test_dropout_that_the_module_keeps_switched_on_is_refused():
+    module = Calling(lambda z, dropout: dropout.train()(z), nn.Dropout(0.5))
+    with pytest.raises(InputError, match="in training mode"):
+        analyze(module, SIGNALS)
+
+
+def test_arguments_named_out_of_order():
+    assert_bounds(Calling(lambda x: torch.add(other=2 * x, input=x, alpha=5)), IMAGES, 0.99)
+    weight = torch.randn(6, 3)
+    (layer,) = analyze(Calling(lambda x, w: torch.matmul(other=w, input=x), weight), IMAGES).layers
+    assert layer.norm_2_1 == pytest.approx(12 * float(weight.norm(dim=0).sum()))
+
+
+@pytest.mark.filterwarnings("ignore:This overload")
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: x.add(5, x),
+        lambda x: torch.add(torch.ones(6), 5, x),
+        lambda x: F.elu_(x.clone(), 1.0, 5.0),
+    ],
+)
+def test_a_factor_in_a_rare_form_of_a_call_is_not_overlooked(function):
+    with pytest.raises(InputError, match="no Lipschitz constant"):
+        analyze(Calling(function), IMAGES)

@@ -38,7 +38,9 @@ def _linear(call: Call) -> Statement:
 
 @rule_for("matmul", "mm", "mv", "rmatmul")
 def _matmul(call: Call) -> Statement:
-    left, right = call.args[::-1] if call.name == "rmatmul" else (*call.args, *call.kwargs.values())
+    second = {"mm": "mat2", "mv": "vec"}.get(call.name, "other")
+    factors = call.argument(0, "input"), call.argument(1, second)
+    left, right = factors[::-1] if call.name == "rmatmul" else factors
     if isinstance(left, Value):
         return _matrix_product(right.T if right.dim() == 2 else right, left)
     return _matrix_product(left, right)
@@ -108,8 +110,8 @@ def _scaling(call: Call) -> Statement:
 @rule_for("add", "radd", "sub", "subtract", "rsub")
 def _shift(call: Call) -> Statement:
     """A tensor may have been fitted, so adding one is a layer: the identity with a bias."""
-    alpha_scales_input = call.name == "rsub" or not isinstance(call.argument(0, "input"), Value)
-    if alpha_scales_input and abs(call.kwargs.get("alpha", 1)) != 1:
+    is_scaled = isinstance(scaled_by_alpha(call), Value) and abs(call.kwargs.get("alpha", 1)) != 1
+    if is_scaled or len(call.args) > 2:  # torch still takes add(input, alpha, other)
         raise NoRuleError("it has an alpha; multiply by it instead")
     if not isinstance(shift := operand(call), Tensor):
         return 1.0
@@ -117,6 +119,11 @@ def _shift(call: Call) -> Statement:
         return _broadcast(call)
     offset = sample_norm(call.replay(torch.zeros_like))
     return [*_broadcast(call), blockwise(IDENTITY, call.outputs[0].width, offset)]
+
+
+def scaled_by_alpha(call: Call) -> Any:
+    """The term of a sum or a difference that `alpha` multiplies."""
+    return call.argument(0, "input") if call.name == "rsub" else call.argument(1, "other")
 
 
 def operand(call: Call) -> Any:

@@ -111,6 +111,8 @@ def _jump(call: Call) -> Statement:
 @rule_for("leaky_relu", "elu", "prelu")
 def _two_slopes(call: Call) -> Statement:
     first_input(call, real=True)
+    if call.name == "elu" and (call.args[2:] or call.kwargs.keys() & {"scale", "input_scale"}):
+        raise NoRuleError("it has a scale; multiply by it instead")
     name = {"leaky_relu": "negative_slope", "elu": "alpha", "prelu": "weight"}[call.name]
     slopes = torch.as_tensor(call.argument(1, name, 1.0), dtype=torch.float64).detach()
     return max(1.0, float(slopes.nan_to_num(math.inf, math.inf).abs().max()))

@@ -49,8 +49,15 @@ def _affine(layer: Any, x: Tensor) -> Statement:
     return AffineMap(operator, math.sqrt(positions) * float(layer.bias.detach().cdouble().norm()))
 
 
-@_rule("Abs", "AmplitudeTanh", "CReLU", "SplitTanh", "Dropout", "Dropout{}d")
+@_rule("Abs", "AmplitudeTanh", "CReLU", "SplitTanh")
 def _contraction(layer: Any, x: Tensor) -> Statement:
+    return FixedMap(1.0, offset=0.0)
+
+
+@_rule("Dropout", "Dropout{}d")
+def _dropout(layer: Any, x: Tensor) -> Statement:
+    if layer.training and layer.p:
+        raise NoRuleError("the module keeps it in training mode, where it is random")
     return FixedMap(1.0, offset=0.0)
 
 
@@ -125,7 +132,7 @@ def _average(layer: Any, x: Tensor) -> Statement:
 @_rule("BatchNorm{}d")
 def _batch_norm(layer: Any, x: Tensor) -> Statement:
     """A real 2×2 matrix on each entry's parts, so it counts as a real layer of twice the width."""
-    if layer.running_var is None:
+    if layer.training or layer.running_var is None:
         raise NoRuleError("it uses each batch's own statistics; keep running statistics")
     blocks = whitening_matrix(layer.running_var.double(), layer.eps)
     blocks = blocks if layer.weight is None else layer.weight.double() @ blocks

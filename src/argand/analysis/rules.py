@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor, nn
 
+from argand.analysis.affine import scaled_by_alpha
 from argand.analysis.facts import (
     AffineMap,
     Fact,
@@ -68,11 +69,12 @@ def join_of(call: Call, imaginary: set[Value]) -> Join | None:
     if name in _STACKS or name == "complex":
         offset = sample_norm(call.constants)
         return Join(tuple(weights), 2, offset, learned=offset > 0)
-    if len(inputs) != 2 or name not in _SUMS | _PAIRS:
+    if len(inputs) != 2 or len(call.args) > 2 or name not in _SUMS | _PAIRS:
         return None
     if name in _PAIRS:
         return Join(tuple(weights), 2)
-    weights[0 if name == "rsub" else 1] *= abs(alpha := call.kwargs.get("alpha", 1))
+    if (alpha := call.kwargs.get("alpha", 1)) != 1:
+        weights[inputs.index(scaled_by_alpha(call))] *= abs(alpha)
     parts = {"imaginary" if x in imaginary else x.tensor.is_complex() for x in inputs}
     at_right_angles = parts == {"imaginary", False} and alpha == 1
     return Join(tuple(weights), 2 if at_right_angles else 1)
