@@ -122,3 +122,14 @@ def test_assigning_a_tensor_that_awaits_a_gradient_is_refused_and_changes_nothin
     with pytest.raises(InputError, match="no gradient would reach"):
         torch.func.functional_call(layer, {"weight": generated}, weight())
     assert torch.equal(layer.weight, before)
+
+
+@pytest.mark.parametrize("mode", [torch.enable_grad, torch.no_grad, torch.inference_mode])
+def test_a_functional_call_with_torchs_names_leaves_the_weights_as_they_were(mode):
+    ours, theirs, z = nn.Linear(3, 2), torch.nn.Linear(3, 2, dtype=torch.complex64), weight()
+    held, before = ours.weight_parts, ours(z).detach()
+    with mode():
+        assert_close(torch.func.functional_call(ours, theirs.state_dict(), z), theirs(z))
+    assert ours.weight_parts is held and torch.equal(ours(z), before)
+    ours(z).abs().sum().backward()
+    assert held.grad.any()

@@ -51,7 +51,7 @@ class ParameterView(Parameter):
             changed = hook(from_parts(grad))
             return None if changed is None else to_parts(changed)
 
-        handle: RemovableHandle = self._base.register_hook(on_parts)  # type: ignore[no-untyped-call]
+        handle: RemovableHandle = self._base.register_hook(on_parts)
         return handle
 
     def __reduce_ex__(self, protocol: Any) -> Any:
@@ -118,6 +118,8 @@ class ComplexModule(torch.nn.Module):
                 f"but was given {tuple(value.shape)}"
             )
         elif isinstance(value, ParameterView):
+            if value._base is parts and value.data_ptr() != parts.data_ptr():
+                _refill(parts, value)  # it was put aside, as `torch.func.functional_call` does
             setattr(self, stored, value._base)
         elif value.requires_grad and torch.is_grad_enabled() and not isinstance(value, Parameter):
             raise InputError(
@@ -129,8 +131,7 @@ class ComplexModule(torch.nn.Module):
             trainable = value.requires_grad or not isinstance(value, Parameter)
             setattr(self, stored, Parameter(to_parts(value.detach()).contiguous(), trainable))
         elif stored in self._parameters or stored in self._buffers:
-            with torch.no_grad():
-                parts.copy_(to_parts(value))
+            _refill(parts, value)
         else:  # parametrised, so `parts` is only a result
             setattr(self, stored, to_parts(value.detach()).to(parts, copy=True))
 
@@ -154,3 +155,10 @@ class ComplexModule(torch.nn.Module):
             if key in state_dict and f"{key}_parts" not in state_dict:
                 state_dict[f"{key}_parts"] = to_parts(state_dict.pop(key))
         super()._load_from_state_dict(state_dict, prefix, *rest, **options)
+
+
+@torch.inference_mode(False)
+def _refill(parts: Tensor, value: Tensor) -> None:
+    """Give `parts` these values in new memory, so that an earlier view keeps the old ones."""
+    parts.data = torch.empty_like(parts).copy_(to_parts(value.detach()))
+    torch.autograd.graph.increment_version(parts)  # a backward pass that needs them must fail
