@@ -39,3 +39,8 @@ def test_the_ends_of_the_range_and_evaluation(kind):
 
 def test_real_input_in_double_precision_is_scaled_in_double_precision():
     assert nn.Dropout(0.3)(torch.ones(50, dtype=torch.float64)).max().item() == 1 / (1 - 0.3)
+
+
+def test_training_mode_traces_to_one_graph():
+    layer = torch.compile(nn.Dropout(0.5), fullgraph=True, backend="eager")
+    assert set(layer(torch.ones(50, dtype=torch.complex64)).tolist()) == {0, 2}

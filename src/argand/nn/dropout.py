@@ -67,4 +67,5 @@ def dropout(z: Tensor, p: float) -> Tensor:
 def _mask(shape: tuple[int, ...], p: float, z: Tensor) -> Tensor:
     # Drawing uniform numbers is several times faster than `bernoulli_` on the CPU.
     kept = torch.rand(shape, dtype=torch.float32, device=z.device).ge_(p)
-    return kept.to(torch.promote_types(z.dtype.to_real(), kept.dtype)).div_(1 - p or 1)
+    is_double = z.dtype in (torch.complex128, torch.float64)
+    return (kept.double() if is_double else kept).div_(1 - p or 1)
