@@ -210,3 +210,17 @@ def test_numpy_shapes_are_taken_and_other_objects_named():
     assert operator_norm(dense, np.int64(3)) == operator_norm(dense)
     with pytest.raises(InputError, match="got ndarray"):
         operator_norm(np.eye(3))
+
+
+def test_spectral_norm_counts_every_tap_under_a_long_stride():
+    layer = torch.nn.Conv1d(1, 1, 3, stride=8, padding=1)
+    layer.weight.data = torch.tensor([[[10.0, 1.0, 1.0]]])
+    assert 0.99 < np.linalg.norm(dense_matrix(argand.nn.spectral_norm(layer), (1, 32)), 2) <= 1
+
+
+def test_a_parametrised_layer_is_measured_in_eval_mode_and_left_alone():
+    layer = torch.nn.utils.parametrizations.spectral_norm(torch.nn.Linear(8, 8))
+    layer.parametrizations.weight.original.data.normal_()
+    expected = float(torch.linalg.matrix_norm(layer.eval().weight.detach(), 2))
+    assert operator_norm(layer.train()).upper == pytest.approx(expected, rel=1e-4)
+    assert all(part.training for part in layer.modules())

@@ -95,7 +95,8 @@ def _ample_shape(layer: Any) -> tuple[int, ...]:
         gap * (taps - 1) + 1 for gap, taps in zip(layer.dilation, layer.kernel_size, strict=True)
     ]
     margins = [0] * len(spans) if isinstance(layer.padding, str) else layer.padding
-    shape = (layer.in_channels, *(2 * (n + m) for n, m in zip(spans, margins, strict=True)))
+    sizes = (2 * sum(parts) for parts in zip(spans, margins, layer.stride, strict=True))
+    shape = (layer.in_channels, *sizes)
     for axis in linear_map(layer, shape).axes:
         wraps_once = axis.mode == "circular" and axis.stride == 1 and axis.outputs <= axis.size
         if not (axis.mode == "zeros" or (axis.before == 0 and axis.after <= 0) or wraps_once):

@@ -53,7 +53,15 @@ def _current_weight(layer: Any) -> Tensor:
         layer.training = False
         for hook in hooks:
             hook(layer, ())
-    weight: Tensor = layer.weight
+    # In training mode a parametrisation may be random, or take a step of power iteration.
+    training = [part for part in layer.modules() if part.training]
+    try:
+        for part in training:
+            part.training = False
+        weight: Tensor = layer.weight
+    finally:
+        for part in training:
+            part.training = True
     return weight
 
 
