@@ -61,6 +61,11 @@ def _einsum(call: Call) -> Statement:
     groups, rows, columns = (math.prod(weight.shape[i] for i in role) for role in axes)
     copies = x.width / (groups * columns)
     is_plain = "." not in own and len(set(own)) == len(own) == sum(map(len, axes))
+    letters = given.replace("...", "." * (x.tensor.dim() - len(given) + 3))
+    sizes = dict(zip(letters, x.tensor.shape, strict=True))
+    is_plain = is_plain and all(
+        sizes.get(a, n) == n for a, n in zip(own, weight.shape, strict=True)
+    )
     if not is_plain or copies % 1 or call.outputs[0].width != copies * groups * rows:
         raise NoRuleError("it broadcasts, or sums an axis of one operand alone")
     kernel = weight.permute([i for role in axes for i in role]).reshape(groups, rows, columns)

@@ -16,18 +16,18 @@ RULES: dict[str, CallRule] = {}
 
 # Each entry moves to one place, or changes its type.
 REARRANGEMENTS = names(
-    """H T adjoint cdouble cfloat channel_shuffle clone conj conj_physical contiguous cpu cuda data
-    detach double fft_fftshift fft_ifftshift flatten flip float mH mT moveaxis movedim neg
-    negative permute pixel_shuffle pixel_unshuffle pos ravel reshape reshape_as resolve_conj
-    resolve_neg roll rot90 squeeze swapaxes swapdims t to transpose type type_as unflatten
-    unsqueeze view view_as view_as_complex view_as_real"""
+    """H T adjoint bfloat16 cdouble cfloat channel_shuffle clone conj conj_physical contiguous cpu
+    cuda data detach double fft_fftshift fft_ifftshift flatten flip float half mH mT moveaxis
+    movedim neg negative permute pixel_shuffle pixel_unshuffle pos ravel reshape reshape_as
+    resolve_conj resolve_neg roll rot90 squeeze swapaxes swapdims t to transpose type type_as
+    unflatten unsqueeze view view_as view_as_complex view_as_real"""
 )
 # Affine maps with no negative weight, which `gains.averaging_gain` measures.
 AVERAGES = {
     *names(
-        """broadcast_to chunk cumsum diagonal expand expand_as fold getitem imag index_select
+        """broadcast_to chunk cumsum diagonal expand expand_as fold gather getitem imag index_select
     interpolate mean narrow pad real repeat repeat_interleave select split sum tensor_split tile
-    unbind unfold"""
+    tril triu unbind unfold"""
     ),
     *(f"{kind}avg_pool{dims}d" for kind in ("", "adaptive_") for dims in (1, 2, 3)),
 }
@@ -35,7 +35,7 @@ AVERAGES = {
 _SLOPES = {
     **dict.fromkeys(names("amax amin asinh atan clamp clamp_max clamp_min clip cos"), 1.0),
     **dict.fromkeys(names("hardtanh log_sigmoid max min maximum minimum relu relu6 sin"), 1.0),
-    **dict.fromkeys(names("logsumexp nan_to_num softshrink softsign tanh tanhshrink"), 1.0),
+    **dict.fromkeys(names("logsumexp masked_fill nan_to_num softshrink softsign tanh"), 1.0),
     "erf": 1.1284,
     "gelu": 1.13,
     "hardsigmoid": 0.16667,
@@ -46,6 +46,7 @@ _SLOPES = {
     "silu": 1.1,
     "softmax": 0.5,
     "softmin": 0.5,
+    "tanhshrink": 1.0,
 }
 _JUMPS = {
     "angle": "the real and imaginary parts",
@@ -176,7 +177,7 @@ def _fourier(call: Call) -> Statement:
 @rule_for("layer_norm", "group_norm", "rms_norm")
 def _normalization(call: Call) -> Statement:
     dtype = first_input(call, real=True).tensor.dtype
-    eps = call.argument(3 if call.name == "rms_norm" else 4, "eps", 1e-5)
+    eps = call.argument(3, "eps") if call.name == "rms_norm" else call.argument(4, "eps", 1e-5)
     smallest = min(torch.finfo(dtype).eps, torch.finfo(torch.float32).eps)
     return normalization_gain(call.argument(2, "weight"), smallest if eps is None else eps)
 

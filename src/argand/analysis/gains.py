@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from argand.analysis.facts import AffineMap
+from argand.analysis.facts import AffineMap, NoRuleError
 from argand.analysis.trace import SAMPLES
 from argand.nn.windows import per_axis
 from argand.norms import LinearMap
@@ -18,19 +18,38 @@ def real_view(tensor: Tensor) -> Tensor:
 
 
 def averaging_gain(function: Callable[[Tensor], Tensor], like: Tensor) -> tuple[float, Tensor]:
-    """The norm of an affine map with no negative weight, and the entries that it reads.
+    """The norm of an affine map whose weights have one sign, and the entries that it reads.
 
     Schur's test gives √(largest row sum · largest column sum). It is exact for selections,
     copies, and pools whose windows do not overlap.
     """
+
+    def linear_part(parts: Tensor) -> Tensor:
+        x = torch.view_as_complex(parts) if like.is_complex() else parts
+        return real_view(function(x) - function(torch.zeros_like(x)))
+
+    generator = torch.Generator().manual_seed(0)
+    noise = torch.rand(real_view(like).shape, dtype=torch.float64, generator=generator)
+    noise = noise.to(like.device)
     with torch.enable_grad():
-        shape = real_view(like).shape
-        ones = torch.ones(shape, dtype=torch.float64, requires_grad=True, device=like.device)
-        probe = torch.view_as_complex(ones) if like.is_complex() else ones
-        rows = real_view(function(probe) - function(torch.zeros_like(probe)))
+        ones = torch.ones_like(noise, requires_grad=True)
+        rows = linear_part(ones)
         (columns,) = torch.autograd.grad(rows.sum(), ones)
-    gain = math.sqrt(rows.detach().max() * columns.max()) if rows.numel() else 0.0
-    return gain, columns > 0
+    # At some scale factors, the gradient of nearest interpolation is that of another map.
+    moved = linear_part(noise)
+    if not math.isclose(moved.sum(), (columns * noise).sum(), rel_tol=1e-12):
+        columns = _copies(noise, moved)
+    gain = math.sqrt(rows.detach().abs().max() * columns.abs().max()) if rows.numel() else 0.0
+    return gain, columns != 0
+
+
+def _copies(source: Tensor, result: Tensor) -> Tensor:
+    """How often each entry of `source` occurs in `result`, which may hold only zeros besides."""
+    ordered = result.flatten().sort().values
+    counts = torch.searchsorted(ordered, source, right=True) - torch.searchsorted(ordered, source)
+    if counts.sum() != result.count_nonzero():
+        raise NoRuleError("its gradient does not agree with its values")
+    return counts
 
 
 def max_pool_gain(dims: int, kernel_size: Any, stride: Any, dilation: Any) -> float:

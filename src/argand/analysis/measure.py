@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 from argand.analysis.facts import AffineMap, FixedMap, StatedNorms
-from argand.analysis.graph import Node, build, compose
-from argand.analysis.probe import checked_trace, evaluating, probe_batch, unwrapped
+from argand.analysis.graph import Node, compose
+from argand.analysis.probe import checked_graph, evaluating, probe_batch, unwrapped
 from argand.analysis.result import Analysis, Chain, Figure, Layer
 from argand.analysis.rules import Join
 from argand.bounds import LayerNorms, log_spectral_complexity
@@ -43,7 +43,7 @@ def analyze(module: nn.Module, inputs: Tensor | ArrayLike) -> Analysis:
     """
     module, batch = unwrapped(module), probe_batch(module, inputs)
     with evaluating(module):
-        nodes = build(checked_trace(module, batch))
+        nodes = checked_graph(module, batch)
     first, stages = stages_of(nodes)
     norms = {stage.node: _norms(stage.layer) for stage in track(stages, "Norms")}
     layers = tuple(

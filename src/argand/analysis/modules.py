@@ -95,7 +95,7 @@ def _amplitude_phase(layer: Any, x: Tensor) -> Statement:
     mixing = [call.name for call in calls if call.name not in ENTRYWISE]
     if mixing and math.isfinite(inner.lipschitz):
         raise NoRuleError(f"'{mixing[0]}' in its amplitude function may mix entries")
-    return FixedMap(inner.lipschitz, offset=0.0)
+    return FixedMap(inner.lipschitz, offset=0.0, learned=any(call.constants for call in calls))
 
 
 class _Calling(torch.nn.Module):

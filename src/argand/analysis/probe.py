@@ -9,7 +9,8 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 from torch import Tensor, nn
 
-from argand.analysis.trace import SAMPLES, Trace, trace
+from argand.analysis.graph import Node, build
+from argand.analysis.trace import SAMPLES, trace
 from argand.errors import InputError
 
 
@@ -69,11 +70,12 @@ def evaluating(module: nn.Module) -> Iterator[None]:
             setattr(part, name, buffer)
 
 
-def checked_trace(module: nn.Module, batch: Tensor) -> Trace:
-    """Trace `batch`, then again with its last row changed, which must change nothing else.
+def checked_graph(module: nn.Module, batch: Tensor, offsets: bool = True) -> list[Node]:
+    """Trace `batch`, then with its last row changed, then with other rows before it.
 
-    That catches what no single trace shows: noise, state, rows that affect each other, and code
-    outside torch that passes the input on in what looks like a constant.
+    That catches what no single trace shows: noise, state, rows that affect each other, a factor
+    that follows the batch's size, and code outside torch that passes the input on in what looks
+    like a constant.
     """
     other = batch.clone()
     if batch.is_floating_point() or batch.is_complex():
@@ -84,29 +86,45 @@ def checked_trace(module: nn.Module, batch: Tensor) -> Trace:
         other[-1] = noise + 1 + 2 * level
     else:
         other[-1] = batch[-1] == 0
-    first, second = trace(module, batch), trace(module, other)
-    name = type(module).__name__
+    first = trace(module, batch)
+    nodes = build(first, offsets)  # before the checks, since its errors name the operation
+    second, name = trace(module, other), type(module).__name__
     if [call.place for call in first.calls] != [call.place for call in second.calls]:
         raise InputError(f"{name} runs different operations from one call to the next.")
     for call, again in zip(first.calls, second.calls, strict=True):
         pairs = zip(call.constants, again.constants, strict=True)
-        if not all(a is b or _alike(a, b, 0.0) for a, b in pairs):
+        if not all(_alike(a, b, 0.0) for a, b in pairs):
             raise InputError(
                 f"An argument of {call.place} changes from one call to the next: it is random, or "
                 f"is made from the input outside torch. analyze needs a fixed function."
             )
-    for output, repeat in zip(first.outputs, second.outputs, strict=True):
-        a, b = output.tensor, repeat.tensor
-        if a.shape[:1] != (SAMPLES,) or not _alike(a[0], b[0], 1e-3):
-            raise InputError(
-                f"{name} must give one output row for each input row, from that row alone and "
-                f"with nothing random in eval mode. The first axis of inputs must be the batch."
+    if not all(_alike(a, b, 0.0) for a, b in zip(first.constants, second.constants, strict=False)):
+        raise InputError(f"An output of {name} is random, or made from the input outside torch.")
+    third = trace(module, other[[-1] * SAMPLES + [0]])
+    for outputs in zip(first.outputs, second.outputs, third.outputs, strict=False):
+        a, b, c = (output.tensor for output in outputs)
+        if (
+            a.shape[:1] != (SAMPLES,)
+            or not (
+                _alike(a[:1], b[:1], 1e-3)
+                and _alike(a[-1:], c[SAMPLES:], 1e-3)
+                # Zeros hide any factor. Beside other rows, noise may be too large to round alike.
+                and (batch.any() or _alike(b[-1:], c[:1], 1e-3))
             )
-    return first
+        ):
+            raise InputError(
+                f"{name} must give one output row for each input row, from that row alone, in a "
+                f"batch of any size, and with nothing random in eval mode. The first axis of "
+                f"inputs must be the batch."
+            )
+    return nodes
 
 
 def _alike(a: Tensor, b: Tensor, tolerance: float) -> bool:
-    if a.shape != b.shape or not (a.is_floating_point() or a.is_complex()) or not a.numel():
-        return torch.equal(a, b)
-    size = float(a.abs().nan_to_num(0, 0).max())
+    if torch.equal(a, b):
+        return True
+    if a.shape != b.shape or not (a.is_floating_point() or a.is_complex()):
+        return False
+    size = float(a.detach().abs().nan_to_num(0, 0).max())
+    tolerance = tolerance and max(tolerance, 8 * torch.finfo(a.dtype).eps)
     return torch.allclose(a, b, rtol=0, atol=tolerance * size, equal_nan=True)

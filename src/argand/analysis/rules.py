@@ -63,8 +63,10 @@ def join_of(call: Call, imaginary: set[Value]) -> Join | None:
     """The join that a call makes, if it sums or stacks values."""
     inputs, name = call.inputs, call.name
     is_module = isinstance(call.function, nn.Module)
-    if is_module or "out" in call.kwargs or not _is_float(call.outputs[0]):
+    if is_module or call.kwargs.get("out") is not None or not _is_float(call.outputs[0]):
         return None
+    if name == "setitem":
+        return _assignment(call)
     weights = [1.0 if name in _STACKS else math.sqrt(call.copies(value)) for value in inputs]
     if name in _STACKS or name == "complex":
         offset = sample_norm(call.constants)
@@ -78,6 +80,21 @@ def join_of(call: Call, imaginary: set[Value]) -> Join | None:
     parts = {"imaginary" if x in imaginary else x.tensor.is_complex() for x in inputs}
     at_right_angles = parts == {"imaginary", False} and alpha == 1
     return Join(tuple(weights), 2 if at_right_angles else 1)
+
+
+def _assignment(call: Call) -> Join | None:
+    """`target[index] = source` sets the source beside what is left of the target."""
+    target, index, source = call.args
+    if any(leaves(index, Value)):
+        return None
+    (zeros, _, filling), _ = call.arguments(torch.zeros_like)
+    at_zero = zeros.detach().clone()
+    at_zero[index] = filling
+    weights = [1.0] if isinstance(target, Value) else []
+    if isinstance(source, Value):
+        weights.append(math.sqrt(at_zero[index].numel() / max(source.tensor.numel(), 1)))
+    offset = sample_norm(at_zero)
+    return Join(tuple(weights), 2, offset, learned=offset > 0 or bool([*leaves(index, Tensor)]))
 
 
 def facts_of(
@@ -124,7 +141,7 @@ def _statement(call: Call, output: int, imaginary: set[Value]) -> tuple[Statemen
         if len(args) + len(kwargs) > 1:
             raise NoRuleError("its rule covers a call with the input alone")
         return statement, None
-    if "out" in call.kwargs:
+    if call.kwargs.get("out") is not None:
         raise NoRuleError("it writes to `out`")
     if selects:
         if call.argument(0, "input") is not x:

@@ -17,14 +17,16 @@ SAMPLES = 2  # the fewest rows that show whether a module mixes the rows of a ba
 
 # These read a tensor's shape or type, and none of its values.
 _METADATA = names(
-    """data_ptr device dim dtype element_size empty_like full_like get_device grad_fn is_complex
+    """data_ptr device dim dtype element_size empty_like get_device grad_fn is_complex
     is_conj is_contiguous is_cpu is_cuda is_floating_point is_inference is_leaf is_meta is_mps
     is_neg is_nested is_sparse itemsize layout len names ndim ndimension nelement new_empty
-    new_full new_ones new_tensor new_zeros numel ones_like repr requires_grad result_type shape
-    size storage_offset stride untyped_storage zeros_like"""
+    new_ones new_zeros numel ones_like repr requires_grad result_type shape
+    size storage_offset stride untyped_storage version zeros_like"""
 )
 # These read the values of their first argument alone.
 _LIKE_ANOTHER = {"expand_as", "reshape_as", "to", "type_as", "view_as"}
+# These read the values of all but their first argument.
+_FILLS = {"full_like", "new_full", "new_tensor"}
 
 
 @dataclass(eq=False)
@@ -95,6 +97,7 @@ class Trace:
     input: Value
     calls: list[Call]  # those that the outputs depend on, in the order in which they ran
     outputs: list[Value]
+    constants: list[Tensor]  # the outputs that were not seen to depend on the input
     tensor_names: dict[int, str]  # of the module's parameters and buffers, by `id`
 
 
@@ -105,7 +108,13 @@ def trace(module: nn.Module, batch: Tensor) -> Trace:
     first = recorder.follow(batch)
     with recorder.hooked(), recorder:
         result = module(batch)
-    outputs = list(leaves(recorder.values(result), Value))
+    result = recorder.values(result)
+    if unread := next(_objects(result), None):
+        raise InputError(
+            f"{type(module).__name__} returns a {unread}, which analyze cannot look into. "
+            f"Return tensors, alone or in tuples, lists and dicts."
+        )
+    outputs = list(leaves(result, Value))
     if not outputs:
         raise InputError(f"No output of {type(module).__name__} could be traced to its input.")
     needed, calls = set(outputs), []
@@ -114,21 +123,34 @@ def trace(module: nn.Module, batch: Tensor) -> Trace:
             needed.update(call.inputs)
             calls.append(call)
     tensor_names = {key: name for key, (name, _) in recorder.names.items()}
-    return Trace(first, calls[::-1], outputs, tensor_names)
+    return Trace(first, calls[::-1], outputs, list(leaves(result, Tensor)), tensor_names)
 
 
 def leaves(tree: Any, kind: Any) -> Iterator[Any]:
-    """Each `kind` in nested tuples, lists and mappings."""
+    """Each `kind` in nested tuples, lists, mappings and slices."""
     if isinstance(tree, kind):
         yield tree
+    elif isinstance(tree, slice):
+        yield from leaves((tree.start, tree.stop, tree.step), kind)
     elif isinstance(tree, tuple | list | Mapping):
         for branch in tree.values() if isinstance(tree, Mapping) else tree:
             yield from leaves(branch, kind)
 
 
+def _objects(tree: Any) -> Iterator[str]:
+    """The class of each thing in `tree` that may hold a tensor out of the sight of `leaves`."""
+    if isinstance(tree, tuple | list | Mapping):
+        for branch in tree.values() if isinstance(tree, Mapping) else tree:
+            yield from _objects(branch)
+    elif not isinstance(tree, Value | Tensor | str | int | float | None):
+        yield type(tree).__name__
+
+
 def _replaced(tree: Any, kind: type, change: Callable[[Any], Any]) -> Any:
     if isinstance(tree, kind):
         return change(tree)
+    if isinstance(tree, slice):
+        return slice(*_replaced((tree.start, tree.stop, tree.step), kind, change))
     if isinstance(tree, Mapping):
         return {key: _replaced(branch, kind, change) for key, branch in tree.items()}
     if isinstance(tree, tuple | list):
@@ -141,7 +163,9 @@ class _Recorder(TorchFunctionMode):
     def __init__(self, root: nn.Module) -> None:
         self.root = root
         self.calls: list[Call] = []
-        self.known: dict[int, tuple[Value, int]] = {}  # by id: a value, and the time it was made
+        # By id: a value, the time it was made, and torch's count of the writes to it by then.
+        self.known: dict[int, tuple[Value, int, int]] = {}
+        self.copies: dict[int, tuple[Tensor, Tensor]] = {}  # by id: a constant and its last copy
         self.written: dict[int, tuple[int, Call]] = {}  # by storage: the last write in place
         self.running: list[tuple[str, nn.Module]] = [("", root)]
         tensors = (*root.named_parameters(), *root.named_buffers())
@@ -149,19 +173,24 @@ class _Recorder(TorchFunctionMode):
         self.sealed: Call | None = None  # the module with a rule that is running now
 
     def follow(self, tensor: Tensor) -> Value:
-        self.known[id(tensor)] = Value(tensor), len(self.calls)
+        self.known[id(tensor)] = Value(tensor), len(self.calls), tensor._version
         return self.known[id(tensor)][0]
 
     def values(self, tree: Any) -> Any:
         """`tree` with a `Value` for each tensor that depends on the input."""
 
         def value_of(tensor: Tensor) -> Value | Tensor:
-            value, made = self.known.get(id(tensor), (tensor, -1))
+            value, made, version = self.known.get(id(tensor), (tensor, -1, 0))
             time, writer = self.written.get(_storage(tensor), (-1, None))
             if writer is not None and made < time:
                 raise InputError(
                     f"{writer.place} works in place on memory that another tensor shares, so "
                     f"analyze cannot follow it. Use the form that returns a new tensor."
+                )
+            if isinstance(value, Value) and tensor._version != version:
+                raise InputError(
+                    f"{type(self.root).__name__} changes a tensor in place in compiled code, which "
+                    f"analyze cannot follow. Use the Python function that it was made from."
                 )
             return value
 
@@ -194,6 +223,8 @@ class _Recorder(TorchFunctionMode):
         read = args
         if name in _LIKE_ANOTHER:
             read = (args[0], *_replaced(args[1:], Tensor, torch.zeros_like))
+        elif name in _FILLS:
+            read = args[1:]
         call = Call(func, self.values(read), self.values(kwargs), *self.running[-1])
         if not call.inputs:
             result = func(*args, **kwargs)
@@ -201,18 +232,21 @@ class _Recorder(TorchFunctionMode):
             if isinstance(result, Tensor) and args and id(args[0]) in self.names:
                 self.names.setdefault(id(result), (self.names[id(args[0])][0], result))
             return result
-        if args and isinstance(call.args[0], Tensor):  # `total += x` overwrites its constant
-            self.keep(call)
+        call.args, call.kwargs = _replaced((call.args, call.kwargs), Tensor, self.kept)
         versions = _versions(args, kwargs)
         result = func(*args, **kwargs)
-        self.record(call, result, versions)
+        self.record(call, args[0] if name == "setitem" else result, versions)
         return result
 
-    def keep(self, call: Call) -> None:
-        first, copy = call.args[0], call.args[0].clone()
-        if id(first) in self.names:
-            self.names[id(copy)] = self.names[id(first)][0], copy
-        call.args = (copy, *call.args[1:])
+    def kept(self, constant: Tensor) -> Tensor:
+        """A dense copy of a constant as it is now, since the module may go on to change it."""
+        _, copy = self.copies.get(id(constant), (None, None))
+        if copy is None or not torch.equal(copy, constant.to_dense()):
+            copy = constant.to_dense().clone()
+            self.copies[id(constant)] = constant, copy
+            if id(constant) in self.names:
+                self.names[id(copy)] = self.names[id(constant)][0], copy
+        return copy
 
     @contextmanager
     def hooked(self) -> Iterator[None]:

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from argand.analysis.facts import StatedNorms
 from argand.analysis.graph import build
 from argand.analysis.measure import analyze, published_gain, stages_of
-from argand.analysis.probe import checked_trace, evaluating, probe_batch, unwrapped
+from argand.analysis.probe import checked_graph, evaluating, probe_batch, unwrapped
 from argand.analysis.result import Analysis
 from argand.analysis.trace import trace
 from argand.bounds.network import log
@@ -50,7 +50,7 @@ class ComplexityPenalty:
     def __init__(self, module: nn.Module, inputs: Tensor | ArrayLike) -> None:
         self.module, self.batch = unwrapped(module), probe_batch(module, inputs)
         with torch.no_grad(), evaluating(self.module):
-            _, stages = stages_of(build(checked_trace(self.module, self.batch), offsets=False))
+            _, stages = stages_of(checked_graph(self.module, self.batch, offsets=False))
         if not stages:
             raise InputError(f"{type(module).__name__} has no layer with weights to penalise.")
         self.signals: dict[int, Tensor] = {}
