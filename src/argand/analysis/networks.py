@@ -12,8 +12,8 @@ from torch import Tensor
 from argand.analysis.facts import AffineMap, Fact, FixedMap, StatedNorms, Statement, register
 from argand.analysis.gains import blockwise
 from argand.models.envelope import EnvelopeFilter
-from argand.models.fixed_features import WaveletFeatures
 from argand.models.pooled import PooledCosCNet
+from argand.models.wavelet_features import WaveletFeatures
 from argand.nn.demodulator import Demodulator
 from argand.nn.harmonic_bank import HarmonicBank
 from argand.nn.kernels.harmonics import HARMONICS

@@ -18,8 +18,9 @@ from argand.estimators.base import Classifier
 from argand.estimators.pac_bayes_posterior import Sample, refined_posterior, shared_posterior
 from argand.estimators.scaling import Scaling, as_tensor, pieces
 from argand.estimators.validation import Array, check_rows
-from argand.models.fixed_features import TableFeatures, WaveletFeatures
 from argand.models.gaussian_head import GaussianHead
+from argand.models.table_features import TableFeatures
+from argand.models.wavelet_features import WaveletFeatures
 from argand.nn.spectral import real_channels
 from argand.progress import stage, track
 from argand.training.loop import available_device

@@ -7,8 +7,8 @@ from .complex_networks import ComplexMLP as ComplexMLP
 from .cosnet import CosCNet as CosCNet
 from .cosnet import CosNet as CosNet
 from .envelope import EnvelopeFilter as EnvelopeFilter
-from .fixed_features import TableFeatures as TableFeatures
-from .fixed_features import WaveletFeatures as WaveletFeatures
 from .gaussian_head import GaussianHead as GaussianHead
 from .pooled import PooledCosCNet as PooledCosCNet
 from .scaled import Scaled as Scaled
+from .table_features import TableFeatures as TableFeatures
+from .wavelet_features import WaveletFeatures as WaveletFeatures

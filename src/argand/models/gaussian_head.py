@@ -13,8 +13,11 @@ class GaussianHead(nn.Module):
     """Class k's weights are N(mean[k], I − Vₖᵀ·diag(1 − sₖ)·Vₖ), and the prior on them is N(0, I).
 
     The rows of Vₖ are `directions[k]`, and sₖ is `variances[k]`. With `shared`, all classes have
-    one covariance. `features` is a module of `argand.models.fixed_features`, or its description,
-    and `scales` multiplies each of its blocks. `forward` gives the logits of the mean weights.
+    one covariance. `forward` gives the logits of the mean weights.
+
+    `features` is a `WaveletFeatures` or a `TableFeatures`, or its description. It maps a batch to
+    named blocks, each with a norm of about 1 in each row, and `scales` multiplies each block. Its
+    own `scales` are those of a general-purpose prior.
     """
 
     directions: Tensor

@@ -1,8 +1,4 @@
-"""Features that are not trained, for a prior that owes nothing to the data.
-
-Each module maps a batch to named blocks of features, each with a norm of about 1 in each row.
-Its `scales` say how much a general-purpose prior makes of each block.
-"""
+"""Untrained features of series and images, for a prior that owes nothing to the data."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -13,8 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from argand.models.scaled import standardize
-from argand.nn.spectral import SpectralKernelMap, real_channels
+from argand.models.phasors import phasors
+from argand.nn.spectral import real_channels
 
 
 @dataclass(frozen=True)
@@ -88,7 +84,7 @@ class WaveletFeatures(nn.Module):
             "waveform": _joined([waveform]),
             "spectrum": _joined([_contrast(spectrum)]),
             "envelope": _joined(envelopes),
-            "level": _joined([_phasors(level, (0.25, 0.5, 1, 2, 4, 8)).to(waveform)]),
+            "level": _joined([phasors(level, (0.25, 0.5, 1, 2, 4, 8)).to(waveform)]),
         }
         if phases:
             blocks["phase"] = _joined(phases)
@@ -140,44 +136,6 @@ class WaveletFeatures(nn.Module):
             for part in filters
         )
         return real, imaginary
-
-
-class TableFeatures(nn.Module):
-    """Standardised columns, each column's phasors, and CosNet's Φ at three random bandwidths.
-
-    `center` and `scale` have one entry for each real column, or for each part of a complex one.
-    NaN counts as the centre.
-    """
-
-    center: Tensor
-    scale: Tensor
-
-    def __init__(self, columns: int, complex_input: bool = False) -> None:
-        super().__init__()
-        self.config: dict[str, Any] = {"columns": columns, "complex_input": complex_input}
-        self.complex_input = complex_input
-        parts = columns * (1 + complex_input)
-        self.register_buffer("center", torch.zeros(parts, dtype=torch.float64))
-        self.register_buffer("scale", torch.ones(parts, dtype=torch.float64))
-        deviations = {"wide": 0.7, "middle": 1.5, "narrow": 3.0}
-        self.scales = dict.fromkeys(["linear", "additive", *deviations], 1.0)
-        self.kernel_maps = nn.ModuleDict(
-            {
-                name: SpectralKernelMap(parts, 256, deviation=spread / math.sqrt(parts), bias=True)
-                for name, spread in deviations.items()
-            }
-        ).requires_grad_(False)
-
-    def forward(self, x: Tensor) -> dict[str, Tensor]:
-        x = real_channels(x.to(torch.complex128) if self.complex_input else x, 1)
-        z = standardize(x, self.center, self.scale, torch.float32).nan_to_num()
-        z = 3 * (z / 3).asinh()  # one outlier must not swamp the other columns
-        root = math.sqrt(z.shape[1])
-        return {
-            "linear": F.pad(z / root, (0, 1), value=0.5),
-            "additive": _phasors(z, (1, 2)).flatten(1) / (root * math.sqrt(2)),
-            **{name: real_channels(phi(z), 1) for name, phi in self.kernel_maps.items()},
-        }
 
 
 def _morlet(envelope: Tensor, phase: Tensor) -> Tensor:
@@ -235,11 +193,6 @@ def _pooled(x: Tensor, cells: int) -> Tensor:
 def _contrast(x: Tensor) -> Tensor:
     """Moduli are all positive, and what their channels share would be mostly noise to the head."""
     return x - 0.8 * x.mean(1, keepdim=True)
-
-
-def _phasors(x: Tensor, frequencies: Sequence[float]) -> Tensor:
-    angles = x[..., None] * x.new_tensor(frequencies)
-    return torch.cat([angles.cos(), angles.sin()], -1)
 
 
 def _joined(maps: Sequence[Tensor]) -> Tensor:
