@@ -1,8 +1,15 @@
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from scipy import stats
+from sklearn.compose import make_column_transformer
+from sklearn.decomposition import PCA
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler, TargetEncoder
 
 import argand
 from argand.estimators.repeats import SeenRows
@@ -45,6 +52,49 @@ def test_leaked_and_copied_rows_never_tighten_the_bound(memoriser):
     for extra in ([noise(0)], [fresh] * 9):
         X, y = (np.concatenate(parts) for parts in zip(fresh, *extra, strict=True))
         assert argand.certify(memoriser, X, y).risk_bound >= clean
+
+
+def small(kind=argand.ComplexMLPClassifier):
+    return kind(hidden=(3,), epochs=1, random_state=0)
+
+
+def test_a_search_over_a_pipeline_recognises_its_training_rows():
+    pipeline = make_pipeline(StandardScaler(), PCA(), small())
+    search = GridSearchCV(pipeline, {"pca__n_components": [5]}, cv=2).fit(*noise(0))
+    assert argand.certify(search, *noise(0)).repeated == 200
+    assert argand.certify(search, *noise(1)).repeated == 0
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        PCA(2, svd_solver="randomized", iterated_power=0),
+        make_column_transformer((TargetEncoder(), ["0"]), remainder="passthrough"),
+    ],
+)
+def test_a_step_that_disguises_training_rows_needs_them(step):
+    X, y = noise(0)
+    X = pd.DataFrame(X).rename(columns=str)
+    if not isinstance(step, PCA):
+        X["0"] = [f"town {row // 2}" for row in range(len(X))]
+    model = make_pipeline(step, small()).fit(X, y)
+    assert not model[-1].seen_rows_.contains(model[0].transform(X)).all()
+    with pytest.raises(argand.InputError, match="training_rows"):
+        argand.certify(model, X, y)
+    assert argand.certify(model, X, y, training_rows=X).risk_bound == 1
+
+
+def test_training_rows_add_to_what_an_estimator_remembers():
+    (X, y), (tuned_on, _) = noise(0), noise(1)
+    model = small(argand.ComplexMLPRegressor).fit(X, y)
+    rows = np.concatenate([X[:5], tuned_on[:7], noise(2, 9)[0]])
+    assert argand.certify(model, rows, y[:21], training_rows=tuned_on).repeated == 12
+
+
+def test_repeated_texts_are_recognised():
+    texts, y = [f"word{i}" for i in range(40)], np.arange(40) % 2
+    model = make_pipeline(CountVectorizer(), KNeighborsClassifier(1)).fit(texts[:30], y[:30])
+    assert argand.certify(model, texts[20:], y[20:], training_rows=texts[:30]).repeated == 10
 
 
 def test_honest_repeats_that_are_wrong_still_count():

@@ -61,6 +61,11 @@ def test_complex_losses_are_clipped_and_nan_costs_the_most():
     assert bound.terms["mean loss"] == pytest.approx((0.6 + 1 + 2 + 2 + 2) / 5)
 
 
+def test_tiny_losses_do_not_vanish():
+    bound = certify_sequential(Echo(), np.zeros((50, 1)), 2e-200 * np.arange(50), clip=1e-200)
+    assert bound.vacuous
+
+
 @pytest.mark.parametrize(
     ("estimator", "options", "message"),
     [

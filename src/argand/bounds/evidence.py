@@ -40,21 +40,15 @@ def weigh_evidence(
     Every group weighs the same, whatever its size. Rows with the same target are repeats if they
     are equal, or if their `keys` are: keys can catch a copy that was saved with fewer digits.
     """
-    targets = _number(map(tuple, np.reshape(y, (len(y), -1)).tolist()))
+    targets = numbered(map(tuple, np.reshape(y, (len(y), -1)).tolist()))
     digests = (hashlib.sha256(row.tobytes()).digest() for row in X)
-    row_ids = _number(zip(digests, targets.tolist(), strict=True))
-    alike = row_ids if keys is None else _number(zip(keys.tolist(), targets.tolist(), strict=True))
-    names = np.arange(len(X)) if groups is None else np.asarray(groups)
-    if names.shape != (len(X),):
-        raise InputError(
-            f"groups needs one entry for each of {len(X)} rows; got shape {names.shape}."
-        )
-    # As text, missing names are equal to each other, so they fall into one group.
-    units = _number(map(str, names.tolist()))
+    row_ids = numbered(zip(digests, targets.tolist(), strict=True))
+    alike = row_ids if keys is None else numbered(zip(keys.tolist(), targets.tolist(), strict=True))
+    units = group_numbers(groups, len(X))
     contents: list[set[int]] = [set() for _ in range(units.max() + 1)]
     for unit, row in zip(units.tolist(), alike.tolist(), strict=True):
         contents[unit].add(row)
-    kinds = _number(map(frozenset, contents))
+    kinds = numbered(map(frozenset, contents))
     share = 1 / np.bincount(units)[units]
     copies = np.bincount(kinds)[kinds][units]
     weights = np.stack([np.bincount(row_ids, share), np.bincount(row_ids, share / copies)])
@@ -62,7 +56,20 @@ def weigh_evidence(
     return Evidence(first, weights / weights.sum(axis=1, keepdims=True), int(kinds.max()) + 1)
 
 
-def _number(keys: Iterable[Hashable]) -> NDArray[np.intp]:
+def group_numbers(groups: ArrayLike | None, rows: int) -> NDArray[np.intp]:
+    """Number each row's group, from 0. Without `groups`, each row is a group of its own."""
+    if groups is None:
+        return np.arange(rows)
+    names = np.asarray(groups)
+    if names.shape not in ((rows,), (rows, 1)):
+        raise InputError(
+            f"groups needs one entry for each of {rows} rows; got shape {names.shape}."
+        )
+    # As text, missing names are equal to each other, so they fall into one group.
+    return numbered(map(str, names.ravel().tolist()))
+
+
+def numbered(keys: Iterable[Hashable]) -> NDArray[np.intp]:
     """Number the distinct keys in order of first appearance."""
     numbers: dict[Hashable, int] = {}
     return np.fromiter((numbers.setdefault(key, len(numbers)) for key in keys), np.intp)

@@ -8,24 +8,35 @@ import numpy as np
 import torch
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils import check_consistent_length, check_random_state, column_or_1d
-from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor, nn
 
 from argand.errors import InputError
+from argand.estimators.distances import as_rows_alike
 from argand.estimators.repeats import SeenRows
 from argand.estimators.scaling import Scaling, as_tensor, pieces
-from argand.estimators.validation import Array, check_quantities, check_rows
+from argand.estimators.validation import (
+    Array,
+    check_labels,
+    check_lengths,
+    check_quantities,
+    check_rows,
+    input_errors,
+    label_column,
+)
 from argand.models.scaled import Scaled
 from argand.progress import track
+from argand.training.loop import available_device
 
 
 @contextmanager
 def seeded(random_state: Any) -> Iterator[None]:
     """Seed torch for a fit, with gradients on, and leave the caller's random state alone."""
+    with input_errors():
+        seed = check_random_state(random_state).randint(2**31)
     with torch.random.fork_rng(devices=[]), torch.enable_grad():
-        torch.default_generator.manual_seed(check_random_state(random_state).randint(2**31))
+        torch.default_generator.manual_seed(seed)
         yield
 
 
@@ -44,7 +55,23 @@ class ModuleEstimator(BaseEstimator):  # type: ignore[misc]
     _rows_at_once = 1024  # the most that one call of the module predicts
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Learn from the rows of `X` and their targets `y`."""
+        """Learn from the rows of `X` and their targets `y`. A fit that fails changes nothing."""
+        before = vars(self).copy()
+        try:
+            self._fit(X, y)
+        except BaseException:
+            self.__dict__ = before
+            raise
+        return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "module_")
+
+    @property
+    def _device(self) -> torch.device:
+        return available_device(self.device or "cpu")
+
+    def _fit(self, X: Any, y: Any) -> None:
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
         rows = check_rows(self, X, reset=True)
@@ -52,15 +79,11 @@ class ModuleEstimator(BaseEstimator):  # type: ignore[misc]
             name = type(self).__name__
             raise InputError(f"{name} requires y to be passed, but the target y is None.")
         targets = self._fit_targets(y)
-        check_consistent_length(rows, targets)
+        check_lengths(rows, targets)
         self.seen_rows_ = SeenRows.of(rows)
         with seeded(self.random_state):
             module = self._fit_module(rows, as_tensor(targets))
         self.module_ = self._in_target_units(module).eval()
-        return self
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "module_")
 
     def _fit_module(self, rows: Array, targets: Tensor) -> nn.Module:
         """A trained module from `rows` to `n_outputs_` values. Torch's generator is seeded."""
@@ -103,11 +126,7 @@ class Classifier(ClassifierMixin, ModuleEstimator):  # type: ignore[misc]
         return logits[:, 1] - logits[:, 0] if self.n_outputs_ == 2 else logits
 
     def _fit_targets(self, y: Any) -> Array:
-        labels = column_or_1d(y, warn=True)
-        if labels.dtype.kind == "f":
-            check_quantities(labels)
-        check_classification_targets(labels)
-        self.classes_, indices = np.unique(labels, return_inverse=True)
+        self.classes_, indices = np.unique(check_labels(y), return_inverse=True)
         if len(self.classes_) < 2:
             raise InputError(
                 f"Every row has the label {self.classes_.tolist()[0]!r}: that is one class, "
@@ -115,6 +134,11 @@ class Classifier(ClassifierMixin, ModuleEstimator):  # type: ignore[misc]
             )
         self.n_outputs_ = len(self.classes_)
         return indices.astype(np.int64)
+
+    def _class_indices(self, y: Any) -> Array:
+        """Each label's index in `classes_`, or −1 if it is not there."""
+        index = {label: number for number, label in enumerate(self.classes_.tolist())}
+        return np.array([index.get(label, -1) for label in label_column(y).tolist()])
 
 
 class Regressor(RegressorMixin, ModuleEstimator):  # type: ignore[misc]
@@ -131,16 +155,20 @@ class Regressor(RegressorMixin, ModuleEstimator):  # type: ignore[misc]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R², averaged over targets. For a complex target, errors are moduli."""
-        check_is_fitted(self)
-        if not self.complex_targets_:
-            return float(super().score(X, y, sample_weight))
-        truth, predicted = check_quantities(y), self.predict(X)
+        predicted = self.predict(X)
+        truth, predicted = as_rows_alike(check_quantities(y), predicted)
+        # In units of the largest target, so that squares of 1e200 or 1e-200 survive.
+        units = abs(truth).max(axis=0)
+        units[units == 0] = 1
+        truth, predicted = truth / units, predicted / units
         mean = np.average(truth, axis=0, weights=sample_weight)
         error, spread = (
             np.average(abs(truth - guess) ** 2, axis=0, weights=sample_weight)
-            for guess in (predicted.reshape(truth.shape), mean)
+            for guess in (predicted, mean)
         )
-        return float(np.mean(1 - error / spread))
+        # As in scikit-learn, a constant target scores 1 if it is met exactly, and otherwise 0.
+        unexplained = np.divide(error, spread, out=np.sign(error), where=spread > 0)
+        return float(np.mean(1 - unexplained))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

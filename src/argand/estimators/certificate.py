@@ -7,15 +7,14 @@ from typing import Any
 import numpy as np
 from rich.console import Group
 from rich.text import Text
-from sklearn.utils import check_consistent_length, column_or_1d
 
 from argand.bounds import Bound, bounded_mean_bound, check_delta, clopper_pearson
+from argand.bounds.evidence import group_numbers
 from argand.display import Printable
 from argand.errors import InputError
+from argand.estimators.distances import distances
 from argand.estimators.subject import Subject, subject_of
-from argand.estimators.validation import Array, check_quantities
-
-_UNSEEN = "The held-out rows played no part in fitting, scaling or choosing the model."
+from argand.estimators.validation import Array, check_lengths, check_quantities, label_column
 
 
 @dataclass(frozen=True)
@@ -71,23 +70,24 @@ def certify(
     `model` is an argand estimator, alone or at the end of a `Pipeline` or a search. Any other
     estimator or torch module needs its `training_rows`, so that repeats of them are recognised; a
     torch module is taken for a regressor if `clip` is given, and otherwise must give logits.
+    A pipeline needs them too if a step, such as `TargetEncoder`, treats training rows differently.
     """
     check_delta(delta)
     subject = subject_of(model, X, training_rows, regression=clip is not None)
-    check_consistent_length(subject.predictions, y, groups)
+    check_lengths(subject.predictions, y)
     if subject.classes is None:
         clip = subject.loss_clip if clip is None else clip
         if clip is None or not 0 < clip < math.inf:
             raise InputError("A regression certificate needs clip=, a positive level for the loss.")
-        distances = _distances(subject.predictions, y)
-        losses, trivial = np.fmin(distances / clip, 1.0), clip
-        error, rmse = None, float(np.hypot.reduce(distances) / math.sqrt(len(distances)))
+        misses = distances(check_quantities(y), subject.predictions)
+        losses, trivial = np.fmin(misses / clip, 1.0), clip
+        error, rmse = None, float(np.hypot.reduce(misses) / math.sqrt(len(misses)))
         about = f"the mean of min(|prediction − target|, {clip:.4g})"
     else:
         losses, trivial = _mistakes(subject, y), 1 - 1 / len(subject.classes)
         error, rmse, clip = float(losses.mean()), None, 1.0
         about = "the error rate"
-    units = np.arange(len(losses)) if groups is None else _group_numbers(groups)
+    units = group_numbers(groups, len(losses))
     exact = subject.classes is not None and units.max() + 1 == subject.fresh.sum() == len(losses)
 
     # Repeats may be honest draws from a discrete distribution, or leaks and copies. The mean over
@@ -111,7 +111,7 @@ def certify(
             f"{repeated:,} of the {len(losses):,} held-out rows repeat a training row or each "
             "other. They add no evidence, and count only where they raise the loss."
         )
-    independent = "Rows" if groups is None else "Groups of rows"
+    independent, unit = ("Rows", "rows") if groups is None else ("Groups of rows", "groups")
     bound = Bound(
         name="Held-out bound (Clopper–Pearson)" if exact else "Held-out bound (Chernoff–Hoeffding)",
         kind="certified",
@@ -121,7 +121,7 @@ def certify(
         about=f"{about} of this model on {'new rows' if groups is None else 'a new group'}",
         assumptions=(
             f"{independent} are independent, from the distribution that the model will meet.",
-            _UNSEEN,
+            f"The held-out {unit} played no part in fitting, scaling or choosing the model.",
         ),
         terms={"independent samples": samples, "mean loss": mean * clip},
         reason=reason,
@@ -135,22 +135,8 @@ def _mean_loss(losses: Array, units: Array) -> float:
     return min(float(np.mean(np.bincount(unit, losses) / sizes)), 1.0)
 
 
-def _group_numbers(groups: Any) -> Array:
-    return np.unique(column_or_1d(groups).astype(str), return_inverse=True)[1]
-
-
-def _distances(predictions: Array, y: Any) -> Array:
-    truth = check_quantities(y).reshape(len(predictions), -1)
-    predicted = predictions.reshape(len(predictions), -1)
-    if truth.shape != predicted.shape:
-        raise InputError(
-            f"y has {truth.shape[1]} targets in a row, but the model predicts {predicted.shape[1]}."
-        )
-    return np.asarray(np.hypot.reduce(abs(predicted - truth), axis=1))
-
-
 def _mistakes(subject: Subject, y: Any) -> Array:
-    labels = column_or_1d(y).astype(object)
+    labels = label_column(y).astype(object)
     assert subject.classes is not None
     known = subject.classes.tolist()
     if not set(known) & set(labels):

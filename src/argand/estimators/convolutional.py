@@ -28,7 +28,7 @@ class _Convolutional(GradientEstimator):
     length, or `(n, channels, height, width)`. NaN marks a gap.
 
     Args:
-        effort: "thorough" uses five times as many filters as "fast".
+        effort: "thorough" uses up to five times as many filters as "fast".
         solver: "ridge" fits the readout in closed form. "gradient" then trains the filters and
             the readout together, for `epochs`, and can `resume` from its `checkpoint` file.
         phase: For complex input. With "invariant", a rotation of the carrier phase changes no

@@ -5,7 +5,6 @@ from typing import Any, Self
 
 import numpy as np
 import torch
-from sklearn.utils import column_or_1d
 from torch import Tensor, nn
 
 from argand.errors import InputError
@@ -15,7 +14,7 @@ from argand.estimators.gradient import task_loss
 from argand.estimators.scaling import as_tensor
 from argand.estimators.spectrum import Spectrum, learn_spectrum
 from argand.estimators.streaming import StreamingEstimator
-from argand.estimators.validation import Array, check_quantities, check_rows
+from argand.estimators.validation import Array, check_quantities, check_rows, label_column
 from argand.estimators.waves import Waves, solve_waves, trainable
 from argand.models.scaled import LIMIT
 from argand.nn.spectral import real_channels
@@ -122,11 +121,11 @@ class CosNetClassifier(_Dense, Classifier):
             self._fit_targets(classes)
         elif classes is not None and not np.array_equal(np.unique(classes), self.classes_):
             raise InputError(f"classes is not the same as before, when it was {self.classes_}.")
-        rows, labels = check_rows(self, X, reset=first), column_or_1d(y, warn=True).tolist()
-        index = {label: i for i, label in enumerate(self.classes_.tolist())}
-        if unknown := [label for label in labels if label not in index]:
+        rows, labels = check_rows(self, X, reset=first), label_column(y)
+        indices = self._class_indices(labels)
+        if unknown := labels[indices < 0].tolist():
             raise InputError(f"y has the label {unknown[0]!r}, which is not among the classes.")
-        self._learn(rows, np.array([index[label] for label in labels]))
+        self._learn(rows, indices)
         return self
 
     def _encode(self, y: Array, new: int, *, rescale: bool) -> Tensor:

@@ -5,13 +5,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from argand.estimators.base import ModuleEstimator
 from argand.training import Recipe, train
-from argand.training.loop import available_device
 
 
 def task_loss(outputs: Tensor, targets: Tensor, reduction: str = "mean") -> Tensor:
@@ -27,10 +25,6 @@ class GradientEstimator(ModuleEstimator):
     epochs: int | None
     checkpoint: str | Path | None
     resume: bool
-
-    @property
-    def _device(self) -> torch.device:
-        return available_device(self.device or "cpu")
 
     @property
     def _order_seed(self) -> int:

@@ -7,7 +7,6 @@ from typing import Any, Literal, Self
 
 import numpy as np
 import torch
-from sklearn.utils import check_consistent_length, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor, nn
 
@@ -17,13 +16,12 @@ from argand.errors import InputError
 from argand.estimators.base import Classifier
 from argand.estimators.pac_bayes_posterior import Sample, refined_posterior, shared_posterior
 from argand.estimators.scaling import Scaling, as_tensor, pieces
-from argand.estimators.validation import Array, check_rows
+from argand.estimators.validation import Array, check_lengths, check_rows
 from argand.models.gaussian_head import GaussianHead
 from argand.models.table_features import TableFeatures
 from argand.models.wavelet_features import WaveletFeatures
 from argand.nn.spectral import real_channels
 from argand.progress import stage, track
-from argand.training.loop import available_device
 
 _SCALING_ROWS = 12  # a table's scales come from this many rows, which then are no evidence
 _TRIAL_ROWS = 3000  # priors are compared on this many
@@ -91,10 +89,8 @@ class PacBayesClassifier(Classifier):
     def expected_error(self, X: Any, y: Any) -> float:
         """The randomised predictor's error rate on these rows, computed without sampling."""
         means, deviations = self._logit_distribution(X)
-        truth = column_or_1d(y)
-        check_consistent_length(means, truth)
-        index = {label: number for number, label in enumerate(self.classes_.tolist())}
-        labels = np.array([index.get(label, -1) for label in truth.tolist()])
+        labels = self._class_indices(y)
+        check_lengths(means, labels)
         errors = gaussian_argmax_error(means, deviations, labels.clip(min=0))
         return float(np.where(labels < 0, 1, errors).mean())
 
@@ -105,7 +101,7 @@ class PacBayesClassifier(Classifier):
         return tags
 
     def _fit_module(self, rows: Array, targets: Tensor) -> nn.Module:
-        device = available_device(self.device or "cpu")
+        device = self._device
         evidence = weigh_evidence(rows, targets.numpy(), self._groups, self.seen_rows_.cells(rows))
         if len(evidence.rows) < len(rows):
             rows, targets = rows[evidence.rows], targets[evidence.rows]
@@ -145,12 +141,9 @@ class PacBayesClassifier(Classifier):
         """The feature module, the rows that were spent on it, and its prices in nats."""
         if self.features == "coscnet":
             shape = rows.shape[1:] if rows.ndim > 2 else (1, rows.shape[1])
-            prices = {"longest length": math.log(shape[-1] * (shape[-1] + 1))}
-            return (
-                WaveletFeatures(shape, self.complex_input_),
-                0,
-                prices if self.any_length_ else {},
-            )
+            longest = {"longest length": math.log(shape[-1] * (shape[-1] + 1))}
+            prices = longest if self.any_length_ else {}
+            return WaveletFeatures(shape, self.complex_input_), 0, prices
         self.any_length_ = False  # a gap in the last column is no padding
         features = TableFeatures(rows.shape[1], self.complex_input_)
         with_repeats, without = evidence.weights

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier
 from sklearn.exceptions import NotFittedError
-from sklearn.utils import _safe_indexing, check_consistent_length
+from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
 from argand.bounds import Bound, check_delta, stream_bound
 from argand.bounds.means import check_positive
 from argand.errors import InputError
-from argand.estimators.validation import Array
+from argand.estimators.distances import as_rows_alike, distances
+from argand.estimators.validation import Array, check_lengths, unwrapped
 from argand.progress import track
 
 
@@ -45,8 +46,8 @@ def certify_sequential(
         )
     check_delta(delta)
     check_positive(batch_size=batch_size)
-    check_consistent_length(X, y)
-    y = np.asarray(y)
+    X, y = unwrapped(X), np.asarray(unwrapped(y))
+    check_lengths(X, y)
     options, assumptions = {}, []
     if classifier := is_classifier(estimator):
         if classes is None and not hasattr(estimator, "classes_"):
@@ -84,10 +85,10 @@ def certify_sequential(
 
 
 def _losses(predicted: Array, truth: Array, classifier: bool) -> Array:
-    predicted, truth = predicted.reshape(len(truth), -1), truth.reshape(len(truth), -1)
     if classifier:
+        truth, predicted = as_rows_alike(truth, predicted)
         return np.asarray((predicted != truth).any(axis=1), dtype=float)
-    return np.asarray(np.linalg.norm(predicted - truth.astype(complex), axis=1))
+    return distances(truth, predicted)
 
 
 def _is_fitted(estimator: Any) -> bool:

@@ -15,7 +15,7 @@ from argand.errors import InputError
 from argand.estimators.base import seeded
 from argand.estimators.gradient import GradientEstimator
 from argand.estimators.scaling import Scaling, as_tensor, pieces
-from argand.estimators.validation import Array
+from argand.estimators.validation import Array, input_errors, unwrapped
 from argand.models.envelope import EnvelopeFilter
 from argand.progress import track
 from argand.training import Recipe
@@ -137,6 +137,8 @@ class SeriesToSeriesRegressor(RegressorMixin, GradientEstimator):  # type: ignor
         if not 0 <= 2 * margin < truth.shape[-1]:
             raise InputError(f"margin must be 0 or more, and under half of {truth.shape[-1]}.")
         kept = slice(margin, truth.shape[-1] - margin)
+        if not truth[..., kept].any():
+            raise InputError("y is 0 throughout, so it has no power to measure the error against.")
         error, signal = (
             np.hypot.reduce(abs(z[..., kept]), axis=None) for z in (predicted - truth, truth)
         )
@@ -147,9 +149,10 @@ class SeriesToSeriesRegressor(RegressorMixin, GradientEstimator):  # type: ignor
         return float(1 - 10 ** (self.nmse(X, y) / 10))
 
 
+@input_errors()
 def _series(values: Any, name: str) -> Array:
     """`values` as `(n, channels, length)`."""
-    array = np.asarray(values)
+    array = np.asarray(unwrapped(values))
     if not np.iscomplexobj(array):
         raise InputError(
             f"{name} must be complex series of one length. Join I and Q as I + 1j * Q; "
@@ -167,6 +170,7 @@ def _series(values: Any, name: str) -> Array:
     if not (finite := np.isfinite(array)).all():
         place = [int(index) for index in np.unravel_index(finite.argmin(), array.shape)]
         raise InputError(f"{name}{place} is NaN or infinite. Cut the series around it.")
+    array = array if array.dtype == np.complex64 else array.astype(complex, copy=False)
     return array if array.ndim == 3 else array.reshape(-1, 1, array.shape[-1])
 
 

@@ -50,7 +50,8 @@ def save(model: ModuleEstimator, path: str | os.PathLike[str], *, overwrite: boo
     }
     weights = safetensors.torch.save(tensors)
     manifest["sha256"] = digest = hashlib.sha256(weights).hexdigest()
-    text = json.dumps(manifest, indent=1, allow_nan=False)
+    # A search hands out NumPy's numbers, which end up in a network's config.
+    text = json.dumps(manifest, indent=1, allow_nan=False, default=np.generic.item)
     folder.mkdir(parents=True, exist_ok=True)
     with atomic_file(_weights_file(folder, digest)) as scratch:
         scratch.write_bytes(weights)

@@ -5,7 +5,6 @@ import math
 
 import numpy as np
 import torch
-from sklearn.utils import check_consistent_length
 from torch import Tensor, nn
 
 from argand.estimators.base import seeded
@@ -13,7 +12,7 @@ from argand.estimators.columns import column_scaling
 from argand.estimators.gradient import GradientEstimator, task_loss
 from argand.estimators.repeats import SeenRows
 from argand.estimators.scaling import Scaling
-from argand.estimators.validation import Array
+from argand.estimators.validation import Array, check_lengths
 from argand.estimators.waves import Waves, trainable
 from argand.models.scaled import Scaled
 from argand.nn.spectral import real_channels
@@ -45,7 +44,7 @@ class StreamingEstimator(GradientEstimator):
         raise NotImplementedError
 
     def _learn(self, rows: Array, y: Array) -> None:
-        check_consistent_length(rows, y)
+        check_lengths(rows, y)
         if not hasattr(self, "module_"):
             self._restart(0)
         elif self.learner_ is None:
