@@ -116,6 +116,14 @@ def test_units_do_not_matter(rng, scale, offset):
     np.testing.assert_allclose(model.predict_proba(moved), plain, atol=1e-3)
 
 
+@pytest.mark.parametrize("make", [tones, keyed])
+def test_a_fill_value_in_one_row_spoils_neither_model_nor_certificate(rng, make):
+    X, y = make(rng)
+    X[3, 10] = 1e30
+    model = CosCNetClassifier(random_state=0).fit(X[:60], y[:60])
+    assert argand.certify(model, X[60:], y[60:]).risk_bound < 0.15
+
+
 @pytest.mark.parametrize("length", [1, 2, 30])
 @pytest.mark.parametrize("spread", [0, 1, 1j])
 def test_degenerate_data_gives_sound_probabilities(rng, length, spread):

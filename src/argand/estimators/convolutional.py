@@ -12,7 +12,7 @@ from argand.estimators.base import Classifier, Regressor
 from argand.estimators.filters import FINE, SMOOTH, draw_bank, draw_demodulator
 from argand.estimators.gradient import GradientEstimator, task_loss
 from argand.estimators.ridge import PENALTIES, Ridge, fit_ridge, zeros
-from argand.estimators.scaling import Scaling
+from argand.estimators.scaling import Scaling, without_strays
 from argand.estimators.validation import Array
 from argand.models.pooled import PooledCosCNet
 from argand.training import Recipe
@@ -66,7 +66,9 @@ class _Convolutional(GradientEstimator):
         self._check_choices()
         rows = rows[:, None] if rows.ndim == 2 else rows
         # Moving the origin of the complex plane would tie the model to one carrier phase.
-        scaling = Scaling.of(rows, per_channel=True, centered=not self.complex_input_)
+        scaling = Scaling.of(
+            without_strays(rows), per_channel=True, centered=not self.complex_input_
+        )
         inputs = scaling.apply(rows)
         if self.complex_input_:
             self.phase_ = (
@@ -134,6 +136,7 @@ class _Convolutional(GradientEstimator):
         grain = SMOOTH if targets.is_floating_point() else FINE
         step = network.rows_at_once(inputs)
         sample = inputs[torch.randperm(len(inputs))[: max(step, 16)]]
+        sample = torch.from_numpy(without_strays(sample.numpy()))
         if network.demodulator is not None:
             draw_demodulator(network.demodulator, sample)
         draw_bank(network.bank, network.signals(sample), self.any_length_, grain)

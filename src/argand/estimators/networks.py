@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from argand.estimators.base import Classifier, Regressor
 from argand.estimators.gradient import GradientEstimator
-from argand.estimators.scaling import Scaling, as_tensor
+from argand.estimators.scaling import Scaling, as_tensor, without_strays
 from argand.estimators.validation import Array
 from argand.models.complex_networks import ComplexCNN, ComplexMLP
 from argand.models.scaled import standardize
@@ -100,7 +100,7 @@ class _CNN(_Network):
             activation=self.activation,
             pooling=self.pooling,
         )
-        return network, Scaling.of(rows, per_channel=True), rows
+        return network, Scaling.of(without_strays(rows), per_channel=True), rows
 
 
 class _MLP(_Network):
@@ -131,7 +131,7 @@ class _MLP(_Network):
         network = ComplexMLP(
             rows.shape[1:], self.n_outputs_, hidden=self.hidden, activation=self.activation
         )
-        return network, Scaling.of(rows, per_channel=True), rows
+        return network, Scaling.of(without_strays(rows), per_channel=True), rows
 
 
 class ComplexCNNClassifier(_CNN, Classifier):

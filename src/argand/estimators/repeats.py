@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from argand.estimators.scaling import Scaling, pieces
+from argand.estimators.scaling import Scaling, pieces, without_strays
 from argand.estimators.validation import Array
 
 _PROJECTIONS = 6
@@ -28,7 +28,7 @@ class SeenRows:
 
     @classmethod
     def of(cls, rows: Array) -> Self:
-        scaling = Scaling.of(rows)
+        scaling = Scaling.of(without_strays(rows))
         # Few columns crowd the grid, so their cells are finer.
         crowding = (1e-4 / len(rows)) ** (1 / min(rows[0].size, _PROJECTIONS))
         grid = cls(scaling.center, scaling.scale, min(max(crowding, 1e-6), 1e-3), np.empty(0))

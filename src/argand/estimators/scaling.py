@@ -12,6 +12,7 @@ from argand.estimators.validation import Array
 from argand.models.scaled import LIMIT, Scaled, standardize
 
 _PIECE = 1 << 21  # values handled at once
+_STRAY = 1e4  # times the median row's peak
 
 
 def pieces(rows: Array, values: int = _PIECE) -> list[slice]:
@@ -23,6 +24,16 @@ def pieces(rows: Array, values: int = _PIECE) -> list[slice]:
 def as_tensor(rows: Array) -> Tensor:
     """A tensor on the same memory, or on a copy if that is read-only or strided."""
     return torch.from_numpy(np.require(rows, requirements=["C", "W"]))
+
+
+def without_strays(rows: Array) -> Array:
+    """Leave out rows that dwarf the usual one: a fill value of 1e30 would flatten all others."""
+    peaks = np.concatenate(
+        [np.fmax.reduce(np.abs(rows[piece]), tuple(range(1, rows.ndim))) for piece in pieces(rows)]
+    )
+    usual = np.sort(peaks[peaks > 0])
+    strays = peaks / _STRAY > usual[len(usual) // 2] if len(usual) else peaks > 0
+    return rows[~strays] if strays.any() else rows
 
 
 @dataclass(frozen=True)
