@@ -165,8 +165,9 @@ def test_divergence_stops_and_keeps_a_finite_checkpoint(tmp_path):
 
 def test_bad_arguments_are_named():
     x, y = problem()
-    with pytest.raises(InputError, match="epochs must be at least 1"):
-        Recipe(0)
+    for epochs in (0, 2.5, "3", None):
+        with pytest.raises(InputError, match="epochs must be a whole number, at least 1"):
+            Recipe(epochs)
     with pytest.raises(InputError, match="40 rows and 39"):
         train(network(), x, y[1:], cross_entropy, Recipe(1))
     with pytest.raises(InputError, match="cuda:99"):

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Literal
 
 from argand.errors import InputError
@@ -26,9 +27,10 @@ class Recipe:
     seed: int = 0  # of the batches and of dropout; the caller seeds the initial weights
 
     def __post_init__(self) -> None:
+        counting = "a whole number, at least 1"
         rules = {
-            "epochs": (self.epochs >= 1, "at least 1"),
-            "batch_size": (self.batch_size >= 1, "at least 1"),
+            "epochs": (_whole(self.epochs, 1), counting),
+            "batch_size": (_whole(self.batch_size, 1), counting),
             "optimizer": (self.optimizer in ("sgd", "adam", "adamw"), "sgd, adam or adamw"),
             "learning_rate": (0 < self.learning_rate < math.inf, "positive and finite"),
             "momentum": (0 <= self.momentum < 1, "in [0, 1)"),
@@ -39,10 +41,10 @@ class Recipe:
             ),
             "warmup": (0 <= self.warmup < 1, "in [0, 1)"),
             "decay": (self.decay > 0, "positive"),
-            "decay_every": (self.decay_every >= 1, "at least 1"),
+            "decay_every": (_whole(self.decay_every, 1), counting),
             "clip_norm": (self.clip_norm is None or self.clip_norm > 0, "positive"),
-            "patience": (self.patience is None or self.patience >= 1, "at least 1"),
-            "seed": (self.seed >= 0, "0 or more"),
+            "patience": (self.patience is None or _whole(self.patience, 1), counting),
+            "seed": (_whole(self.seed, 0), "a whole number, 0 or more"),
         }
         for name, (holds, expected) in rules.items():
             if not holds:
@@ -60,3 +62,7 @@ class Recipe:
         if self.schedule == "step":
             return self.learning_rate * self.decay ** (step // steps_per_epoch // self.decay_every)
         return self.learning_rate
+
+
+def _whole(value: object, least: int) -> bool:
+    return isinstance(value, Integral) and int(value) >= least
