@@ -1,6 +1,8 @@
 """A model of every kind of layer, with the rest of PyTorch."""
 
 import copy
+import gc
+import importlib
 import io
 import socket
 
@@ -130,12 +132,16 @@ def test_onnx_runtime_agrees_on_real_inputs_and_outputs(tmp_path):
 
 
 def train_on_a_share(rank, folder):
+    # Imported later, it would keep the group's threads alive, and they can abort the exit.
+    importlib.import_module("torch.distributed.nn.functional")
     dist.init_process_group("gloo", f"file://{folder}/meeting", rank=rank, world_size=2)
     torch.manual_seed(rank)  # so that the ranks start apart
     model = torch.nn.parallel.DistributedDataParallel(trained())
     z = batch()
     energy(model(z)).backward()
     torch.save((model.module.state_dict(), z, gradients(model)), folder / f"{rank}.pt")
+    del model
+    gc.collect()
     dist.destroy_process_group()
 
 

@@ -33,6 +33,9 @@ def test_two_ranks_match_one_process_on_the_same_batches(tmp_path, monkeypatch):
     address = ["--master-addr=127.0.0.1", f"--master-port={port}"]
     subprocess.run([*torchrun, *address, worker.__file__, tmp_path, "ranks"], check=True)
 
+    # A thread of the group that is still there at exit can abort a finished run.
+    assert not any("gloo" in (tmp_path / f"threads{rank}").read_text() for rank in (0, 1))
+
     # Batches of 13 give the ranks unequal parts.
     weights, history = worker.fit(noisy=False)
     weights["history"] = torch.tensor([list(record.values()) for record in history])

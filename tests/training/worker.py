@@ -1,5 +1,7 @@
 """A training script for the tests that need other processes: `worker.py FOLDER MODE`."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -47,12 +49,18 @@ def die_in_the_middle_of_write(number):
     checkpoint.Checkpoint.due = True
 
 
+def list_threads(path):
+    path.write_text("".join(name.read_text() for name in Path("/proc/self/task").glob("*/comm")))
+
+
 if __name__ == "__main__":
     folder, mode = Path(sys.argv[1]), sys.argv[2]
     if mode == "die":
         die_in_the_middle_of_write(4)
         fit(noisy=True, checkpoint=folder / "checkpoint")
     else:
+        gc.disable()  # a clean exit must not rest on a chance collection
+        atexit.register(list_threads, folder / f"threads{os.environ['RANK']}")  # runs last
         for noisy in (False, True):
             weights, history = fit(noisy, checkpoint=folder / f"checkpoint-{noisy}")
             weights["history"] = torch.tensor([list(record.values()) for record in history])

@@ -1,6 +1,8 @@
 """The processes that train one model together under `torchrun`."""
 
 import atexit
+import gc
+import importlib
 import os
 from dataclasses import dataclass
 from typing import TypeVar
@@ -33,6 +35,8 @@ class Ranks:
         if device.type == "cuda":
             torch.cuda.set_device(device)
         if not dist.is_initialized():
+            # DDP imports this, and its default arguments would then hold the group for ever.
+            importlib.import_module("torch.distributed.nn.functional")
             dist.init_process_group("nccl" if device.type == "cuda" else "gloo")
             atexit.register(_leave)
         return cls(device, dist.get_rank(), dist.get_world_size())
@@ -67,5 +71,7 @@ class Ranks:
 
 
 def _leave() -> None:
+    """Free the group. A thread of it that outlives the interpreter can abort the process."""
+    gc.collect()  # DDP's wrappers lie in cycles, and hold the group too
     if dist.is_initialized():
         dist.destroy_process_group()
