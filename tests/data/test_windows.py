@@ -1,5 +1,6 @@
 """Long signals that come as a table, with a row for each sample."""
 
+import numpy as np
 import pytest
 
 from argand.data import read, read_pieces
@@ -48,3 +49,10 @@ def test_a_clock_is_neither_a_channel_nor_the_target(write, name):
 def test_a_measured_time_stays_a_feature(write):
     table = "time,mass,label\n" + "".join(f"{k * 5 % 8}.5,{k}.5,{k % 2}\n" for k in range(8))
     assert read(write(table)).feature_names == ("time", "mass")
+
+
+def test_windows_to_predict_keep_to_the_groups_of_an_array(tmp_path):
+    np.savez(tmp_path / "log.npz", X=np.arange(14.0), y=np.ones(14) / 2, groups=[0] * 5 + [1] * 9)
+    data = read(tmp_path / "log.npz", window=4)
+    [piece] = read_pieces(tmp_path / "log.npz", schema=data.schema)
+    assert piece.X[:, 0].tolist() == data.X[:, 0].tolist() == [0, 5, 9]

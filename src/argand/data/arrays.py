@@ -213,7 +213,10 @@ def _groups(arrays: dict[str, Stored], rows: str, request: Request) -> Array | N
         )
         if name:
             request.notes.append(f"Rows with one value in {shown(name)} depend on each other.")
-    if name in (None, "none") or not request.wants_target:
+    cuts_windows = request.options.window or (
+        request.trained and "window" in request.trained.options
+    )
+    if name in (None, "none") or not (request.wants_target or cuts_windows):
         return None
     groups = _vector(arrays, str(name), request, "group")
     if groups.ndim > 1:

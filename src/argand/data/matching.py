@@ -129,9 +129,9 @@ def _holds_labels(sample: Sample, column: int, trained: Schema) -> bool | None:
     """Whether most of a column is of the model's classes; None if it has no classes."""
     if not trained.classes:
         return None
-    classes = set(trained.classes)
+    classes = {c.casefold() if isinstance(c, str) else c for c in trained.classes}
     cells = sample.cells(column)
-    known = sum(cell in classes or number(cell, sample.decimal) in classes for cell in cells)
+    known = sum(c.casefold() in classes or number(c, sample.decimal) in classes for c in cells)
     return known > 0.75 * len(cells)
 
 

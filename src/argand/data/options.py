@@ -21,6 +21,8 @@ class ReadOptions:
     or IDX file of labels; or a key of SigMF's annotations. "none" says that there is no target."""
     task: Task | None = None
     """Whether the target means classes or a quantity."""
+    match_case: bool | None = None
+    """Whether labels that differ only in letter case are different classes."""
     group: str | None = None
     """The column or array that ties dependent rows together; "none" if all rows are independent.
     For SigMF: "recording", "capture", "annotation", or a key of the annotations."""
@@ -71,6 +73,7 @@ class Keywords(TypedDict, total=False):
 
     target: Columns | None
     task: Task | None
+    match_case: bool | None
     group: str | int | None
     features: Columns | None
     drop: Columns | None

@@ -107,7 +107,7 @@ def _target(rows: Rows, source: Source, request: Request) -> Target | None:
     target = read_target(
         rows.y,
         request.options.task or source.task,
-        request.trained,
+        request,
         partial(place_of, rows),
         decimal=source.decimal,
         named_as_classes=any(name_key(name) in CLASS_NAMES for name in source.target_names),

@@ -58,4 +58,5 @@ def _carried(trained: Schema, kind: str) -> dict[str, Any]:
         names = _DIALECT + _AXES
         if kind == "sigmf" or trained.options.get("group") == "none":
             names += ("group",)
-    return {"task": trained.task} | {n: trained.options[n] for n in names if n in trained.options}
+    carried = {n: trained.options[n] for n in (*names, "match_case") if n in trained.options}
+    return {"task": trained.task} | carried

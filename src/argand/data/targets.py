@@ -4,6 +4,7 @@ import cmath
 import math
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,12 +16,13 @@ from argand.data.dataset import Array
 from argand.data.limits import check_expansion
 from argand.data.options import Task
 from argand.data.schema import LabelKind, Schema
+from argand.data.source import Request
+from argand.data.spelling import EXACT, as_commonest, as_trained
 from argand.errors import InputError
 
 Place = Callable[[int], str]  # says where a row stands in its file
 
 _FEW_CLASSES = 20
-_EXACT = 2**53  # whole numbers from here on do not survive as floats
 _CODE = re.compile(r"[+-]?0\d+|\d{16,}")  # digits that lose something as a number
 
 
@@ -51,7 +53,7 @@ def means_classes(y: Array) -> bool:
 def read_target(
     raw: Array,
     task: Task | None,
-    trained: Schema | None,
+    request: Request,
     place: Place,
     *,
     decimal: str | None = ".",
@@ -62,6 +64,7 @@ def read_target(
 
     With `paired`, the second half of the columns are the imaginary parts of the first.
     """
+    trained = request.trained
     raw = raw[:, 0] if raw.ndim == 2 and raw.shape[1] == 1 else raw
     if raw.dtype.kind in "OU":
         if trained and _all_blank(raw, trained):
@@ -86,24 +89,24 @@ def read_target(
         return Target(raw.astype(complex if raw.dtype.kind == "c" else float), task)
     if raw.ndim > 1:
         raise InputError("classes take one column, but the --target has several.")
-    return _classes(raw, trained)
+    return _classes(raw, request)
 
 
 def read_groups(raw: Array, place: Place) -> Array:
-    """Groups as text, spelled so that "1" and "1.0" are one group, in this file and any other."""
+    """Groups as text, spelled so that 1 and 1.0, or S1 and s1, are one group in any file."""
     spellings = {}
     cells = raw.tolist()
     for cell in set(cells):
         text = str(cell).strip()
         if text.lower() in ("", "nan"):
             raise InputError(f"{place(cells.index(cell))}: the group is missing.")
-        spellings[cell] = re.sub(r"^([+-]?\d+)[.,]0+$", r"\1", _composed(text))
+        spellings[cell] = re.sub(r"^([+-]?\d+)[.,]0+$", r"\1", _composed(text).casefold())
     return _respelled(cells, spellings)
 
 
 def _is_whole(values: Array) -> bool:
     return values.dtype.kind != "f" or bool(
-        ((values == values.round()) & (abs(values) < _EXACT)).all()
+        ((values == values.round()) & (abs(values) < EXACT)).all()
     )
 
 
@@ -174,8 +177,9 @@ def _from_text(
     return _looked_up(cells, values).reshape(raw.shape)
 
 
-def _classes(y: Array, trained: Schema | None) -> Target:
+def _classes(y: Array, request: Request) -> Target:
     """Labels as whole numbers or as text, spelled as they were in training."""
+    trained, match_case = request.trained, request.options.match_case
     kind: LabelKind = "text" if y.dtype.kind in "Uc" else "whole" if _is_whole(y) else "fraction"
     if trained and trained.labels and trained.labels != "whole":
         kind = trained.labels
@@ -190,21 +194,8 @@ def _classes(y: Array, trained: Schema | None) -> Target:
         )
     labels = [str(value) for value in values.tolist()]
     if trained:
-        labels = _as_trained(labels, [str(label) for label in trained.classes])
-    return Target(np.array(labels)[codes], "classification", kind, [*labels])
-
-
-def _as_trained(labels: list[str], classes: list[str]) -> list[str]:
-    """Undo what a spreadsheet does to labels: TRUE for True, 1.0 for 1, 7 for 007."""
-
-    def key(label: str) -> object:
-        value = None if is_missing(label) else number(label)
-        return label if value is None or abs(value) >= _EXACT else value
-
-    known: dict[object, list[str]] = {}
-    for label in classes:
-        known.setdefault(key(label), []).append(label)
-    matches = [known.get(key(label), []) for label in labels]
-    return [
-        same[0] if len(same) == 1 else label for label, same in zip(labels, matches, strict=True)
-    ]
+        labels = as_trained(labels, [str(label) for label in trained.classes], match_case)
+    else:
+        counts = Counter(dict(zip(labels, np.bincount(codes).tolist(), strict=True)))
+        labels = as_commonest(counts, match_case, request.notes)
+    return Target(np.array(labels)[codes], "classification", kind, [*sorted(set(labels))])
