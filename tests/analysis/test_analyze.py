@@ -119,6 +119,25 @@ def test_the_module_and_its_inputs_are_left_as_they_were(last):
     assert not any(part._forward_hooks or part._forward_pre_hooks for part in net.modules())
 
 
+@pytest.mark.parametrize("in_place", [False, True])
+def test_weights_that_a_forward_rewrites_are_put_back(in_place):
+    class Clipped(real.Linear):
+        def forward(self, x):
+            weights = self.weight.data
+            self.weight.data = weights.clamp_(-0.1, 0.1) if in_place else weights.clamp(-0.1, 0.1)
+            return super().forward(x)
+
+    layer = Clipped(4, 4)
+    memory = layer.weight.data.fill_(1)
+    assert analyze(layer, ROWS).lipschitz == pytest.approx(0.4, rel=1e-4)
+    assert (layer.weight == 1).all() and layer.weight.data_ptr() == memory.data_ptr()
+
+
+def test_lazy_layers_are_named():
+    with pytest.raises(InputError, match="lazy layers"):
+        analyze(real.LazyLinear(3), ROWS)
+
+
 def test_hooks_and_subclasses_are_followed():
     class Tripled(nn.Linear):
         def forward(self, z):

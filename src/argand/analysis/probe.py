@@ -29,6 +29,8 @@ def probe_batch(module: nn.Module, inputs: Tensor | ArrayLike) -> Tensor:
             f"Expected a torch.nn.Module; got {type(module).__name__}. "
             f"For a fitted estimator, pass its module_."
         )
+    if any(map(nn.parameter.is_lazy, (*module.parameters(), *module.buffers()))):
+        raise InputError("The module has lazy layers with no weights yet. Run it on a batch first.")
     rows = inputs if isinstance(inputs, Tensor) else np.asarray(inputs)
     if rows.ndim < 2 or 0 in rows.shape:
         raise InputError(
@@ -47,12 +49,16 @@ def like_module(rows: NDArray[Any], module: nn.Module) -> Tensor:
 
 @contextmanager
 def evaluating(module: nn.Module) -> Iterator[None]:
-    """Eval mode at full precision. Afterwards the modes, buffers and random state are as before."""
+    """Eval mode at full precision. Afterwards the modes, tensors and random state are as before."""
     modes = [(part, part.training) for part in module.modules()]
-    buffers = [
-        (part, name, buffer, buffer.detach().clone())
+    # A forward may rewrite its weights too, as one that holds them to a largest norm does.
+    tensors = [
+        (part, name, tensor, tensor.data, tensor.data.clone())
         for part, _ in modes
-        for name, buffer in part.named_buffers(recurse=False)
+        for name, tensor in (
+            *part.named_buffers(recurse=False),
+            *part.named_parameters(recurse=False),
+        )
     ]
     try:
         module.eval()
@@ -63,11 +69,12 @@ def evaluating(module: nn.Module) -> Iterator[None]:
         module.train(modes[0][1])
         for part, training in modes:
             part.training = training
-        for part, name, buffer, saved in buffers:
-            # Through `data`, so that a backward pass that is still to come accepts the buffer.
-            if not torch.equal(buffer, saved):
-                buffer.data.copy_(saved)
-            setattr(part, name, buffer)
+        for part, name, tensor, data, saved in tensors:
+            # Through `data`, so that a backward pass that is still to come accepts the tensor.
+            if not torch.equal(data.to_dense(), saved.to_dense()):
+                data.copy_(saved)
+            tensor.data = data
+            setattr(part, name, tensor)
 
 
 def checked_graph(module: nn.Module, batch: Tensor, offsets: bool = True) -> list[Node]:
