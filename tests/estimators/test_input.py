@@ -104,3 +104,17 @@ def test_a_system_takes_tensors_and_is_not_measured_against_silence():
     )
     with pytest.raises(argand.InputError, match="no power"):
         model.nmse(COMPLEX, 0 * COMPLEX)
+
+
+def test_labels_of_numpys_other_types():
+    words = np.array(["cat", "dog"], np.dtypes.StringDType())[LABELS]
+    assert mlp().fit(REAL, words).classes_.tolist() == ["cat", "dog"]
+    with pytest.raises(argand.InputError, match="dates"):
+        mlp().fit(REAL, LABELS.astype("datetime64[D]"))
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_subnormal_complex_values_are_learned():
+    X, y = 1e-310 * COMPLEX, 1e-310 * COMPLEX[:, 0]
+    model = argand.CosNetRegressor(random_state=0).fit(X, y)
+    assert model.score(X, y) > 0.9 > 0 > model.score(X, -y)

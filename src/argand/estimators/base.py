@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from argand.errors import InputError
 from argand.estimators.distances import as_rows_alike
 from argand.estimators.repeats import SeenRows
-from argand.estimators.scaling import Scaling, as_tensor, pieces
+from argand.estimators.scaling import LEAST_SCALE, Scaling, as_tensor, pieces
 from argand.estimators.validation import (
     Array,
     check_labels,
@@ -159,7 +159,7 @@ class Regressor(RegressorMixin, ModuleEstimator):  # type: ignore[misc]
         truth, predicted = as_rows_alike(check_quantities(y), predicted)
         # In units of the largest target, so that squares of 1e200 or 1e-200 survive.
         units = abs(truth).max(axis=0)
-        units[units == 0] = 1
+        units = np.where(units > 0, units.clip(min=LEAST_SCALE), 1)
         truth, predicted = truth / units, predicted / units
         mean = np.average(truth, axis=0, weights=sample_weight)
         error, spread = (

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from argand.estimators.validation import Array
 from argand.models.scaled import LIMIT, Scaled, standardize
 
+LEAST_SCALE = 2.0**-1022  # complex division takes a reciprocal, which overflows below this
 _PIECE = 1 << 21  # values handled at once
 _STRAY = 1e4  # times the median row's peak
 
@@ -50,13 +51,14 @@ class Scaling:
         # Sums run in units of the largest value, so that squares of 1e200 or 1e-200 survive.
         peaks = [np.fmax.reduce(np.abs(part), axes, keepdims=True) for part in parts]
         unit = np.fmax.reduce(peaks).astype(np.float64)
-        unit = np.where(unit > 0, 2.0 ** (np.frexp(unit)[1] - 1), 1.0)
+        unit = np.where(unit > 0, 2.0 ** (np.frexp(unit)[1] - 1), 1.0).clip(min=LEAST_SCALE)
         count = np.maximum(sum((part == part).sum(axes, keepdims=True) for part in parts), 1)
         total = sum(np.nansum(part / unit, axes, keepdims=True) for part in parts)
         mean = total / count * centered
         squares = sum(np.nansum(abs(p / unit - mean) ** 2, axes, keepdims=True) for p in parts)
         deviation = np.sqrt(squares / count)
-        return cls((mean * unit)[0], np.where(deviation > 1e-14, deviation, 1.0)[0] * unit[0])
+        scale = np.where(deviation > 1e-14, deviation, 1.0) * unit
+        return cls((mean * unit)[0], scale[0].clip(min=LEAST_SCALE))
 
     def apply(self, rows: Array) -> Tensor:
         """Standardised rows in single precision, as `Scaled` hands them to its network."""

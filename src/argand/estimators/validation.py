@@ -79,6 +79,8 @@ def check_rows(estimator: Any, X: Any, *, reset: bool) -> Array:
 @input_errors()
 def label_column(y: Any) -> Array:
     """Labels as `(n,)`, whichever classes they name."""
+    if isinstance(getattr(y, "dtype", None), np.dtypes.StringDType):
+        y = y.astype(object)
     return np.asarray(column_or_1d(unwrapped(y), warn=True))
 
 
@@ -86,6 +88,8 @@ def label_column(y: Any) -> Array:
 def check_labels(y: Any) -> Array:
     """Labels to learn from: all text or all whole numbers, with none missing."""
     labels = label_column(y)
+    if labels.dtype.kind in "mM":
+        raise InputError("y holds dates or durations. Give the labels as text, with y.astype(str).")
     if labels.dtype.kind in "OSU":
         # As given, since NumPy turns a NaN in a list of texts into the text "nan".
         given = np.asarray(y, dtype=object).ravel().tolist()
