@@ -136,7 +136,7 @@ class _Recurrent(ComplexModule):
     def _prefers_steps(self, x: Tensor) -> bool:
         if torch.compiler.is_compiling():
             # ONNX has whole recurrent layers, but no projection. A compiler unrolls them anyway.
-            return self.proj_size > 0 or not torch.compiler.is_exporting()
+            return self.proj_size > 0 or torch.compiler.is_dynamo_compiling()
         # Laying out large real weights costs more than a few steps with the complex ones.
         return (
             x.is_cpu
