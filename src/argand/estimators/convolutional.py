@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from argand.errors import InputError
 from argand.estimators.base import Classifier, Regressor
+from argand.estimators.emphasis import scale_emphasis
 from argand.estimators.filters import FINE, SMOOTH, draw_bank, draw_demodulator
 from argand.estimators.gradient import GradientEstimator, task_loss
 from argand.estimators.ridge import PENALTIES, Ridge, fit_ridge, zeros
@@ -141,7 +142,8 @@ class _Convolutional(GradientEstimator):
             draw_demodulator(network.demodulator, sample)
         draw_bank(network.bank, network.signals(sample), self.any_length_, grain)
         network.to(self._device)
-        bank, scaled = network.bank.for_sizes(inputs.shape[2:]), False
+        bank, targets = network.bank.for_sizes(inputs.shape[2:]), targets.to(self._device)
+        emphasis, scaled = torch.ones_like(network.center), False
 
         def features(numbers: Tensor) -> Tensor:
             nonlocal scaled
@@ -153,15 +155,16 @@ class _Convolutional(GradientEstimator):
                 squares = sum((r - network.center).square_().sum(0) for r in result.split(64))
                 deviation = (squares / len(result)) ** 0.5
                 network.gain.copy_(1 / (grain.soft_limit * (deviation + 1e-3)))
-                scaled = True
-            return network.bound_(result)
+            network.bound_(result)
+            if not scaled and grain is FINE:
+                emphasis.copy_(scale_emphasis(result, targets[numbers], network.bank.dilations))
+            scaled = True
+            return result.mul_(emphasis)
 
         penalties = (3e-4, 1e-3, *PENALTIES) if grain is SMOOTH else PENALTIES
-        ridge = fit_ridge(features, targets.to(self._device), penalties)
-        network.readout.weight.data, network.readout.bias.data = (
-            ridge.weight.contiguous(),
-            ridge.bias,
-        )
+        ridge = fit_ridge(features, targets, penalties)
+        network.readout.weight.data = (ridge.weight * emphasis).contiguous()
+        network.readout.bias.data = ridge.bias
         return network, ridge
 
 

@@ -56,6 +56,12 @@ def fit_ridge(features: Features, targets: Tensor, penalties: Sequence[float] = 
     return _calibrated(ridge, targets[ridge.rows]) if classes else ridge
 
 
+def left_out_error(x: Tensor, labels: Tensor, penalty: float) -> float:
+    """The squared error of a fit to these few rows' classes, with each row left out in turn."""
+    y = F.one_hot(labels).to(x.dtype)
+    return float(_shortfalls(y - _dual(x, [], y, penalty).held_out, y).square().sum())
+
+
 def zeros(like: Tensor, *shape: int) -> Tensor:
     """`like.new_zeros(shape)`. NumPy asks Linux for huge pages, which fill several times faster."""
     if not like.is_cpu:
@@ -74,12 +80,16 @@ def _by_spectrum(
     dual = basis @ (inverse[:, :, None] * (basis.T @ (y - y.mean(0))))
     diagonal = inverse @ basis.square().T - 1 / (len(x) * (unit + shifts))
     residuals = dual / diagonal.clamp(min=torch.finfo(x.dtype).tiny)[:, :, None]
-    # An output beyond its class's target is no error.
-    errors = (residuals * (2 * y - 1)).relu() if classes else residuals
+    errors = _shortfalls(residuals, y) if classes else residuals
     scores = errors.square().sum((1, 2)).tolist()
     good = [i for i, score in enumerate(scores) if not score > min(scores) * (1 + tolerance)]
     best = max(good, key=penalties.__getitem__)
     return _ridge(dual[best].T @ x, center, y, penalties[best], residuals[best])
+
+
+def _shortfalls(residuals: Tensor, one_hot: Tensor) -> Tensor:
+    """An output beyond its class's target is no error."""
+    return (residuals * (2 * one_hot - 1)).relu()
 
 
 def _dual(probe: Tensor, later: Iterable[Tensor], y: Tensor, penalty: float) -> Ridge:
