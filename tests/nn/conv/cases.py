@@ -10,15 +10,16 @@ from argand import nn
 
 
 @st.composite
-def convolutions(draw, groups=(1, 2, 3), channels=3, samples=3, room=4):
+def convolutions(draw, groups=(1, 2, 3), channels=3, samples=3, room=4, depthwise=False):
     """A layer with any options, and a real or complex input for it."""
-    dimensions, transposed = draw(st.integers(1, 3)), draw(st.booleans())
+    dimensions, transposed = draw(st.integers(1, 3)), not depthwise and draw(st.booleans())
 
     def per_axis(low, high):
         return tuple(draw(st.integers(low, high)) for _ in range(dimensions))
 
     group_count = draw(st.sampled_from(groups))
     inputs, outputs = (group_count * draw(st.integers(1, channels)) for _ in range(2))
+    inputs = group_count if depthwise else inputs
     kernel_size = per_axis(1, [7, 4, 3][dimensions - 1])
     options = {"stride": per_axis(1, 3), "dilation": per_axis(1, 2), "padding": per_axis(0, 2)}
     if transposed:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import torch
@@ -12,12 +13,15 @@ from argand.nn.conv import direct
 from argand.nn.conv.geometry import Geometry
 from argand.nn.kernels.dispatch import accelerated, use_kernels
 from argand.nn.linear import is_autocast
+from argand.nn.parts import to_complex
 
 if TYPE_CHECKING:
     from argand.nn.conv.tiling import Tiling
 
 # What it costs to set up the Fourier kernels. Work below this never loads Numba.
 _SETUP_NANOSECONDS = 2e5
+_FEWEST_DEPTHWISE = 1 << 14  # input values that are worth loading Numba for
+_SHORTEST_CHANNEL = 128  # outputs, below which the depthwise loops are mostly overhead
 # Products for each entry read or written, beyond which saving one in four pays for more copies.
 _ARITHMETIC_BOUND = 200
 
@@ -73,6 +77,13 @@ def convolve(
         output = algorithm(input, weight, bias, geometry)
         return (output if pooling is None else pooling.definition(output),)
 
+    if pooling is None and _suits_depthwise(input, weight, bias, geometry):
+        from argand.nn.conv import depthwise
+
+        offset = weight.new_zeros(len(weight), 2) if bias is None else bias
+        kernel = partial(depthwise.convolve, geometry=geometry)
+        return accelerated(definition, kernel, to_complex(input), weight, offset)[0]
+
     window = pooling.window if pooling else (1,) * len(work.output_size)
     tiling = _faster_tiling(input, weight, bias, geometry, work, window)
     if tiling is not None:
@@ -100,6 +111,34 @@ def _prefers_three_products(input: Tensor, weight: Tensor, work: _Work) -> bool:
     )
 
 
+def _suits_depthwise(
+    input: Tensor, weight: Tensor, bias: Tensor | None, geometry: Geometry
+) -> bool:
+    return (
+        geometry.groups == input.shape[1] > 1
+        and not geometry.transposed
+        and math.prod(geometry.stride) <= 4  # the kernel works out the places between outputs too
+        and input.numel() >= _FEWEST_DEPTHWISE
+        and input.shape[2:].numel() >= _SHORTEST_CHANNEL * math.prod(geometry.stride)
+        and math.prod(n + 2 * p for n, p in zip(input.shape[2:], geometry.padding, strict=True))
+        < 2**32
+        and weight.shape[1] == 1
+        and len(weight) % geometry.groups == 0
+        and _kernels_take(input, weight, bias, len(weight))
+    )
+
+
+def _kernels_take(input: Tensor, weight: Tensor, bias: Tensor | None, outputs: int) -> bool:
+    """They check no index, so tensors that do not match are left for torch to refuse."""
+    return (
+        input.dtype.to_real() == weight.dtype
+        and weight.dim() == input.dim() + 1
+        and (bias is None or (bias.shape, bias.dtype) == ((outputs, 2), weight.dtype))
+        and not is_autocast(input)
+        and use_kernels(input, weight)
+    )
+
+
 def _faster_tiling(
     input: Tensor,
     weight: Tensor,
@@ -116,14 +155,11 @@ def _faster_tiling(
     if not (
         nanoseconds > _SETUP_NANOSECONDS
         and geometry.groups == 1
-        and input.dtype.to_real() == weight.dtype == torch.float32
-        # The kernels check no index, so weights of the wrong shape are left for torch to refuse.
+        and weight.dtype == torch.float32
         and input.shape[1] == inputs
-        and (bias is None or (bias.shape, bias.dtype) == ((outputs, 2), weight.dtype))
         and all(size >= least for size, least in zip(work.output_size, window, strict=True))
         and input.shape[2:].numel() + math.prod(work.output_size) < 2**31  # the tables' range
-        and not is_autocast(input)
-        and use_kernels(input, weight)
+        and _kernels_take(input, weight, bias, outputs)
     ):
         return None
 
