@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import argand
+from benchmarks.timing import settle
 
 
 def peer(effort, seed):
@@ -26,6 +27,7 @@ def splits(folder):
 
 def run(model, train, test):
     """Accuracy in percent, and seconds to fit and predict."""
+    settle()
     start = time.perf_counter()
     predicted = model.fit(train.X, train.y).predict(test.X)
     return 100 * np.mean(predicted == test.y), time.perf_counter() - start

@@ -32,6 +32,7 @@ OTHERS = [
     ("Conv2d", (64, 64, 3), {"stride": 2}, (16, 64, 32, 32)),
     ("Conv2d", (32, 32, 3), {"dilation": 2}, (16, 32, 32, 32)),
     ("Conv2d", (64, 64, 3), {"groups": 64}, (16, 64, 32, 32)),
+    ("Conv1d", (32, 32, 15), {"groups": 32}, (32, 32, 1024)),
     ("Conv2d", (256, 256, 3), {"padding": 1}, (8, 256, 4, 4)),
     ("Conv3d", (8, 16, 3), {}, (4, 8, 16, 16, 16)),
     ("ConvTranspose2d", (64, 32, 4), {"stride": 2}, (16, 64, 16, 16)),
@@ -61,7 +62,7 @@ def compare(name, arguments, options, shape, dtype=torch.complex64):
     words = [*map(str, arguments), *(f"{key}={value}" for key, value in options.items())]
     size = "×".join(map(str, shape))
     work = f"`{name}({', '.join(words)})` on {'' if input.is_complex() else 'real '}{size}"
-    return Row(work, interleaved(steps, rounds=7 if input.numel() > 1e5 else 51))
+    return Row(work, interleaved(steps, rounds=11 if input.numel() > 1e5 else 101))
 
 
 def geometric_mean(work, rows):

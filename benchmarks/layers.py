@@ -205,7 +205,7 @@ def row(name, shape, contenders, layout=torch.contiguous_format):
     steps = {peer: stepper(layer, z, repeats) for peer, layer in contenders.items()}
     timings = {
         peer: Timing(timing.seconds / repeats, timing.megabytes)
-        for peer, timing in interleaved(steps, rounds=5).items()
+        for peer, timing in interleaved(steps, rounds=5 if repeats == 1 else 25).items()
     }
     note = "channels-last" if layout == torch.channels_last else ""
     return Row(f"{name}, {'×'.join(map(str, shape))}", timings, note)

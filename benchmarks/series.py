@@ -27,9 +27,15 @@ def calls(models, method, *arguments):
 def compare(models, shape, targets):
     X, y = tones(shape)
     work = f"`{type(models['argand']).__name__}`, {'×'.join(map(str, shape))}"
-    yield Row(f"{work}: fit", interleaved(calls(models, "fit", X, y.astype(targets)), rounds=3))
-    yield Row(f"{work}: predict", interleaved(calls(models, "predict", X), rounds=3))
-    yield Row(f"{work}: predict one row", interleaved(calls(models, "predict", X[:1]), rounds=21))
+    yield Row(
+        f"{work}: fit",
+        interleaved(calls(models, "fit", X, y.astype(targets)), rounds=3, apart=True),
+    )
+    yield Row(f"{work}: predict", interleaved(calls(models, "predict", X), rounds=3, apart=True))
+    yield Row(
+        f"{work}: predict one row",
+        interleaved(calls(models, "predict", X[:1]), rounds=9, apart=True),
+    )
 
 
 def scipy_bound(model, X, y):
@@ -49,7 +55,7 @@ def measure(data):
         "argand": partial(argand.certify, models["argand"], -X, y),
         "MiniRocket and SciPy": partial(scipy_bound, models["MiniRocket"], -X, y),
     }
-    yield Row(f"`certify`, {len(X)} rows", interleaved(contenders, rounds=3))
+    yield Row(f"`certify`, {len(X)} rows", interleaved(contenders, rounds=3, apart=True))
     models = {"argand": argand.CosCNetRegressor(), "MiniRocket": MiniRocketRegressor(n_jobs=2)}
     yield from compare(models, (500, 1, 200), float)
 

@@ -81,7 +81,9 @@ def measure(data):
         models = regressors(0)
         if len(X) > 10_000:
             del models["MLP"]  # slower than the trees here, by too much to wait for
-        timings = interleaved({n: partial(m.fit, X, y) for n, m in models.items()}, rounds=1)
+        timings = interleaved(
+            {n: partial(m.fit, X, y) for n, m in models.items()}, rounds=1, apart=True
+        )
         errors = (
             f"{n} {root_mean_squared_error(truth, m.predict(unseen)):#.3g}"
             for n, m in models.items()
@@ -89,7 +91,9 @@ def measure(data):
         yield Row(f"CosNetRegressor.fit, {name}", timings, f"RMSE: {', '.join(errors)}")
         if name == "power" or len(X) > 10_000:
             for work, rows in (("one row", unseen[:1]), (f"{len(unseen):,} rows", unseen)):
-                timings = interleaved({n: partial(m.predict, rows) for n, m in models.items()})
+                timings = interleaved(
+                    {n: partial(m.predict, rows) for n, m in models.items()}, apart=True
+                )
                 yield Row(f"CosNetRegressor.predict, {name}, {work}", timings)
 
 

@@ -47,12 +47,25 @@ def peak_megabytes(run):
     return max(peak - before, 0) / 1e6
 
 
-def interleaved(contenders, rounds=7):
-    """Time each named callable in turn, after one call that warms it up and gives its memory."""
+def settle():
+    """Wait for idle threads to sleep. OpenBLAS's spin for 0.1 s, on the next contender's time."""
+    time.sleep(0.15)
+
+
+def interleaved(contenders, rounds=7, apart=False):
+    """Time each named callable in turn, after one call that warms it up and gives its memory.
+
+    `apart` is for contenders with different thread pools. Each waits for the last one's threads,
+    and if its call is short, wakes its own with a call that is not timed.
+    """
     megabytes = {name: peak_megabytes(run) for name, run in contenders.items()}
     seconds = {name: [] for name in contenders}
     for _ in range(rounds):
         for name, run in contenders.items():
+            if apart:
+                settle()
+                if min(seconds[name], default=1) < 0.1:
+                    run()
             start = time.perf_counter()
             run()
             seconds[name].append(time.perf_counter() - start)
