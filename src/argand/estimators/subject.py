@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import torch
 from sklearn.base import is_classifier
-from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import FeatureUnion, Pipeline
 from torch import nn
 
@@ -57,6 +56,11 @@ def subject_of(model: Any, X: Any, training_rows: Any, *, regression: bool) -> S
 
 def _steps(model: Any) -> Iterator[Any]:
     """The fitted estimators inside searches, pipelines and unions. The last one predicts."""
+    if isinstance(model, ModuleEstimator):
+        yield model
+        return
+    from sklearn.compose import ColumnTransformer  # slow to import, and no command needs it
+
     if hasattr(model, "best_estimator_"):
         parts = [model.best_estimator_]
     elif isinstance(model, Pipeline):
