@@ -16,6 +16,7 @@ from argand.data.names import GROUP_NAME, TARGET_NAMES
 from argand.data.source import Request, Rows, Source
 from argand.data.stores import Stored, npy_arrays, npz_arrays
 from argand.data.streams import blaming, plain_name
+from argand.data.windows import may_cut
 from argand.errors import InputError
 
 _ROW_NAMES = {"x", "data", "features", "images", "signals", "inputs", "iq"}
@@ -213,10 +214,7 @@ def _groups(arrays: dict[str, Stored], rows: str, request: Request) -> Array | N
         )
         if name:
             request.notes.append(f"Rows with one value in {shown(name)} depend on each other.")
-    cuts_windows = request.options.window or (
-        request.trained and "window" in request.trained.options
-    )
-    if name in (None, "none") or not (request.wants_target or cuts_windows):
+    if name in (None, "none") or not (request.wants_target or may_cut(request)):
         return None
     groups = _vector(arrays, str(name), request, "group")
     if groups.ndim > 1:

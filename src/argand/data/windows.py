@@ -25,12 +25,18 @@ def note_windows(request: Request, length: int, window: int) -> None:
         _note_rest(length % window, request.notes)
 
 
+def may_cut(request: Request) -> bool:
+    """Whether the user asks for windows, or the model was trained on them."""
+    trained = request.trained
+    return bool(request.options.window or (trained and "window" in trained.options))
+
+
 def window_to_cut(rows: Rows, source: Source, request: Request) -> int | None:
     """The window to cut these rows into; None if they are no long signal."""
-    if source.window:
+    if source.window or not may_cut(request):
         return None
     trained = request.trained
-    if request.options.window or not trained or "window" not in trained.options:
+    if request.options.window or not trained:
         return request.options.window
     *channels, window = trained.shape
     is_signal = len(rows.X) == 1 or rows.X.shape[1] == math.prod(channels)

@@ -150,13 +150,15 @@ class _Convolutional(GradientEstimator):
             result = zeros(network.center, len(numbers), len(network.center))
             for piece, out in zip(numbers.cpu().split(step), result.split(step), strict=True):
                 out.copy_(bank(network.signals(inputs[piece].to(self._device))))
-            if not scaled:  # the first rows that the ridge asks for are a random sample
-                network.center.copy_(result.mean(0))
-                squares = sum((r - network.center).square_().sum(0) for r in result.split(64))
-                deviation = (squares / len(result)) ** 0.5
-                network.gain.copy_(1 / (grain.soft_limit * (deviation + 1e-3)))
+            if scaled:
+                return network.bound_(result).mul_(emphasis)
+            # The first rows that the ridge asks for are a random sample, and set the scales.
+            network.center.copy_(result.mean(0))
+            squares = sum((r - network.center).square_().sum(0) for r in result.split(64))
+            deviation = (squares / len(result)) ** 0.5
+            network.gain.copy_(1 / (grain.soft_limit * (deviation + 1e-3)))
             network.bound_(result)
-            if not scaled and grain is FINE:
+            if grain is FINE:
                 emphasis.copy_(scale_emphasis(result, targets[numbers], network.bank.dilations))
             scaled = True
             return result.mul_(emphasis)

@@ -39,6 +39,12 @@ def test_long_channels_shared_between_threads(calls, dtype, bias):
     assert calls
 
 
+def test_an_input_that_needs_no_gradient(calls):
+    layer, x = nn.Conv1d(4, 8, 5, groups=4), torch.randn(4, 4, 1500, dtype=torch.complex64)
+    assert_same_with_gradients(layer(x), naive(layer, x), [*layer.parameters()])
+    assert calls
+
+
 def test_first_and_second_derivatives(calls):
     layer = nn.Conv1d(2, 2, 3, groups=2, dtype=torch.complex128)
     names, parameters = zip(*layer.named_parameters(), strict=True)

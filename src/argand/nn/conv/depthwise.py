@@ -42,10 +42,11 @@ def convolve(
     def pullback(grad: Tensor, input: Tensor, weight: Tensor, _: Tensor) -> list[Tensor | None]:
         x, filters = arrays(input, weight)
         grads = to_array(grad).reshape(count, filters.shape[1], -1)
-        result = np.empty(input.shape, x.dtype)
-        sums = run(_backward, count, x, filters, places, grads, result.reshape(x.shape))
+        result = np.empty(x.shape if input.requires_grad else (0, 0), x.dtype)
+        sums = run(_backward, count, x, filters, places, grads, result)
         sums = to_tensor(sums.astype(filters.dtype)).flatten(0, 1)
-        return [to_tensor(result), sums[:, :-1].reshape(weight.shape), sums[:, -1]]
+        grad_input = to_tensor(result.reshape(input.shape)) if input.requires_grad else None
+        return [grad_input, sums[:, :-1].reshape(weight.shape), sums[:, -1]]
 
     x, filters = arrays(input, weight)
     out = np.empty((samples, len(weight), *geometry.output_size(size, weight.shape[2:-1])), x.dtype)
@@ -93,7 +94,7 @@ def _forward(
 def _backward(
     start: int, stop: int, x: Array, filters: Array, places: _Places, grads: Array, out: Array
 ) -> Array:
-    """Write the input's gradient into `out`. Gives that of each filter's taps, and of its bias."""
+    """Gives the gradient of each filter's taps and bias. `out`, unless empty, gets the input's."""
     signal = np.zeros((2, places.size), filters.dtype)
     grad, result = np.zeros_like(signal), np.empty_like(signal)
     sums = np.zeros((*filters.shape[:2], len(places.taps) + 1, 2))
@@ -108,10 +109,12 @@ def _backward(
                 length = min(_RUN, end - at)
                 for tap, (re, im) in enumerate(weights):
                     shifted = at + places.taps[tap]
-                    _add_product(re, -im, grad, at, result, shifted, length)
+                    if len(out):
+                        _add_product(re, -im, grad, at, result, shifted, length)
                     _add_inner(grad, at, signal, shifted, length, sums[channel, m, tap])
                 _add_total(grad, at, length, sums[channel, m, -1])
-        _collect(result, places.inputs, out[plane])
+        if len(out):
+            _collect(result, places.inputs, out[plane])
     return sums
 
 
