@@ -15,6 +15,9 @@ _OPTIONS = {
     "cache": True,
     "nogil": True,
     "error_model": "numpy",
+    # A kernel that another calls is optimised twice, alone and in its caller. The process that
+    # compiles them would run the first copy, and later ones the second, which rounds differently.
+    "forceinline": True,
     # Sums may be reordered and fused, but NaN and infinity keep their meaning.
     "fastmath": {"reassoc", "contract", "nsz", "arcp"},
 }
@@ -30,5 +33,5 @@ def borrowing_kernel(function: Kernel) -> Kernel:
 
 
 def inlined(function: Kernel) -> Kernel:
-    """A step of an inner loop, compiled into each kernel that calls it. It allocates no array."""
+    """A step of an inner loop that only kernels call. It allocates no array."""
     return cast(Kernel, numba.extending.register_jitable(forceinline=True, _nrt=False)(function))
