@@ -41,3 +41,10 @@ def test_a_group_in_another_case_is_no_new_draw(write):
     rows = "subject,width,label\nS1,0.5,0\ns1,1.5,1\nS2,2.5,0\n"
     first, second, third = read(write(rows)).groups
     assert first == second != third
+
+
+@pytest.mark.parametrize("same", [("U1", "u1"), ("7", "7.0")])
+def test_an_id_repeats_in_any_spelling(write, same):
+    rows = "user_id,width,label\n{},0.5,0\n{},1.5,1\n9,2.5,0\n".format(*same)
+    first, second, third = read(write(rows)).groups
+    assert first == second != third

@@ -20,6 +20,14 @@ def test_no_window_spans_two_groups_or_classes(write):
     assert piece.ids["sample_start"].tolist() == [0, 4, 9, 13]
 
 
+def test_a_group_in_another_case_cuts_no_window_short(write):
+    typed = write(LOG.replace("bo,sit,11", "Bo,sit,11"))
+    data = read(typed, window=4)
+    assert data.ids["sample_start"].tolist() == [0, 5, 9, 13]
+    [piece] = read_pieces(typed, schema=data.schema)
+    assert piece.ids["sample_start"].tolist() == [0, 4, 9, 13]
+
+
 def test_a_response_keeps_its_groups(write):
     data = read(write(LOG), target="ay", window=4)
     assert (data.y == -data.X).all()

@@ -7,6 +7,7 @@ from argand.data import names
 from argand.data.cells import listing, shown
 from argand.data.dataset import Array
 from argand.data.sample import Sample
+from argand.data.spelling import group_name
 from argand.errors import InputError
 
 _DATE = re.compile(r"\d{1,4}[-/.:]\d{1,2}[-/.:]\d{1,4}.*|\d\d?:\d\d")
@@ -56,7 +57,7 @@ def repeating_id(header: list[str], ids: dict[str, Array], notes: list[str]) -> 
     repeating = [
         name
         for name, values in ids.items()
-        if names.is_entity_id(name) and len(set(values.tolist())) < len(values)
+        if names.is_entity_id(name) and len(set(map(group_name, values.tolist()))) < len(values)
     ]
     return _only_group({header.index(name): f"column {shown(name)}" for name in repeating}, notes)
 

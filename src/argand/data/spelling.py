@@ -1,5 +1,7 @@
-"""Which spellings of a label name one class."""
+"""Which spellings of a label name one class, and which of a group one group."""
 
+import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
@@ -9,6 +11,17 @@ from argand.errors import InputError
 EXACT = 2**53  # whole numbers from here on do not survive as floats
 _CASES = (str.lower, str.upper, str.capitalize, str.title)
 _SHORT_WORDS = {"no", "ok", "on", "up"}
+_WHOLE = re.compile(r"([+-]?\d+)[.,]0+")
+
+
+def composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text.strip().replace("\xa0", " "))
+
+
+def group_name(cell: object) -> str:
+    """Spelled so that 1 and 1.0, or S1 and s1, are one group in any file."""
+    text = composed(str(cell)).casefold()
+    return whole[1] if (whole := _WHOLE.fullmatch(text)) else text
 
 
 def as_commonest(counts: Counter[str], match_case: bool | None, notes: list[str]) -> list[str]:

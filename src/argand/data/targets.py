@@ -3,7 +3,6 @@
 import cmath
 import math
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -17,7 +16,7 @@ from argand.data.limits import check_expansion
 from argand.data.options import Task
 from argand.data.schema import LabelKind, Schema
 from argand.data.source import Request
-from argand.data.spelling import EXACT, as_commonest, as_trained
+from argand.data.spelling import EXACT, as_commonest, as_trained, composed, group_name
 from argand.errors import InputError
 
 Place = Callable[[int], str]  # says where a row stands in its file
@@ -92,26 +91,23 @@ def read_target(
     return _classes(raw, request)
 
 
-def read_groups(raw: Array, place: Place) -> Array:
-    """Groups as text, spelled so that 1 and 1.0, or S1 and s1, are one group in any file."""
-    spellings = {}
+def group_names(raw: Array) -> Array:
     cells = raw.tolist()
-    for cell in set(cells):
-        text = str(cell).strip()
-        if text.lower() in ("", "nan"):
-            raise InputError(f"{place(cells.index(cell))}: the group is missing.")
-        spellings[cell] = re.sub(r"^([+-]?\d+)[.,]0+$", r"\1", _composed(text).casefold())
-    return _respelled(cells, spellings)
+    return _respelled(cells, {cell: group_name(cell) for cell in set(cells)})
+
+
+def read_groups(raw: Array, place: Place) -> Array:
+    """Groups as text, with none missing."""
+    groups = group_names(raw)
+    if (missing := np.isin(groups, ["", "nan"])).any():
+        raise InputError(f"{place(int(missing.argmax()))}: the group is missing.")
+    return groups
 
 
 def _is_whole(values: Array) -> bool:
     return values.dtype.kind != "f" or bool(
         ((values == values.round()) & (abs(values) < EXACT)).all()
     )
-
-
-def _composed(text: str) -> str:
-    return unicodedata.normalize("NFC", text.strip().replace("\xa0", " "))
 
 
 def _respelled(cells: list[Any], spellings: dict[Any, str]) -> Array:
@@ -163,7 +159,7 @@ def _from_text(
         for cell in values:
             if not cell.strip():
                 raise refuse(cell, "the target is missing.")
-        return _respelled(cells, {cell: _composed(cell) for cell in values})
+        return _respelled(cells, {cell: composed(cell) for cell in values})
     if words:
         raise refuse(words[0], f"the target {shown(words[0])} is not a number.")
     for cell, value in values.items():

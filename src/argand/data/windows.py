@@ -10,6 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from argand.data.cells import counted
 from argand.data.dataset import Array
 from argand.data.source import Request, Rows, Source
+from argand.data.targets import group_names
 from argand.errors import InputError
 
 
@@ -56,6 +57,8 @@ def cut_rows(rows: Rows, window: int, notes: list[str], *, classes: bool = False
             f"series already: the shape is {rows.X.shape}."
         )
     y, groups = rows.y, None if is_one_row else rows.groups
+    if groups is not None and groups.dtype.kind in "OU":
+        groups = group_names(groups)
     starts = _starts(len(signal), window, [groups, y if classes else None])
     _note_rest(len(signal) - window * len(starts), notes)
 
