@@ -54,12 +54,14 @@ def named_group(sample: Sample, free: list[int], notes: list[str]) -> int | None
 
 def repeating_id(header: list[str], ids: dict[str, Array], notes: list[str]) -> int | None:
     """A column such as user_id, if some rows of the whole table share a value in it."""
-    repeating = [
-        name
-        for name, values in ids.items()
-        if names.is_entity_id(name) and len(set(map(group_name, values.tolist()))) < len(values)
-    ]
+    repeating = [name for name in ids if names.is_entity_id(name) and _repeats(ids[name])]
     return _only_group({header.index(name): f"column {shown(name)}" for name in repeating}, notes)
+
+
+def _repeats(values: Array) -> bool:
+    """Whether two rows name one group. An exact repeat settles it with no respelling."""
+    cells = values.tolist()
+    return len(set(cells)) < len(cells) or len(set(map(group_name, cells))) < len(cells)
 
 
 def _only_group(titles: dict[int, str], notes: list[str]) -> int | None:
